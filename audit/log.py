@@ -1,0 +1,74 @@
+"""Writing the log. Each app declares its kinds of event in an `events` module."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.models import User
+
+from audit.models import Event
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """What an event concerns, as opaque ids."""
+
+    agent: str = ""
+    run_id: UUID | None = None
+    action_id: UUID | None = None
+    customer: str = ""
+    subject: str = ""
+
+
+NOTHING = About()
+KINDS: dict[str, "Kind"] = {}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of event, and how it reads after the actor's name.
+
+    `wording` is a format string over the event's data, or a function of the event.
+    """
+
+    name: str
+    wording: str | Callable[[Event], str]
+    by_agent: bool = False
+
+    def __post_init__(self) -> None:
+        KINDS[self.name] = self
+
+    def record(self, about: About = NOTHING, /, *, user: User | None = None, **data: Any) -> Event:
+        """Call this inside the transaction that makes the change, so both commit or neither."""
+        impersonal = Event.By.AGENT if self.by_agent else Event.By.SYSTEM
+        return Event.objects.create(
+            kind=self.name,
+            by=Event.By.PERSON if user else impersonal,
+            user=user,
+            roles=_roles(user) if user else [],
+            data=data,
+            **vars(about),
+        )
+
+
+def sentence(event: Event) -> str:
+    kind = KINDS.get(event.kind)
+    if kind is None:
+        # The app that wrote it is no longer installed.
+        return f"recorded {event.kind}"
+    if callable(kind.wording):
+        return kind.wording(event)
+    return kind.wording.format_map(_readable(event.data))
+
+
+def _readable(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: ", ".join(map(str, value)) if isinstance(value, list) else value
+        for name, value in data.items()
+    }
+
+
+def _roles(user: User) -> list[str]:
+    groups = sorted(user.groups.values_list("name", flat=True))
+    return [*groups, "superuser"] if user.is_superuser else groups

@@ -1,0 +1,39 @@
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from audit.export import FORMATS, export
+from audit.forms import EventFilter, EventPage
+from audit.log import sentence
+
+PAGE_SIZE = 50
+
+
+@require_safe
+def history(request: HttpRequest) -> HttpResponse:
+    form = EventPage(request.GET)
+    events = form.events().select_related("user").order_by("-id")
+    # Paged by key, so that new events never shift a page and old pages cost no more than new.
+    if before := form.cleaned_data.get("before"):
+        events = events.filter(id__lt=before)
+    found = list(events[: PAGE_SIZE + 1])
+    shown = found[:PAGE_SIZE]
+    context = {
+        "form": form,
+        "rows": [(event, sentence(event)) for event in shown],
+        "older_than": shown[-1].pk if len(found) > PAGE_SIZE else None,
+        "formats": FORMATS,
+    }
+    return render(request, "audit/history.html", context)
+
+
+@require_safe
+def download(request: HttpRequest, format_name: str) -> StreamingHttpResponse:
+    form = EventFilter(request.GET)
+    if format_name not in FORMATS or not form.is_valid():
+        raise Http404
+    return StreamingHttpResponse(
+        export(form.events(), format_name),
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": f'attachment; filename="audit.{format_name}"'},
+    )

@@ -1,0 +1,29 @@
+"""The `countersign` command: Django's, with the data folder chosen before settings load."""
+
+import os
+import sys
+import tempfile
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from config.home import DEMO_HOME
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else ""
+    if command == "scenario":
+        with tempfile.TemporaryDirectory(prefix="countersign-scenario-") as throwaway:
+            os.environ.update(COUNTERSIGN_HOME=throwaway, DATABASE_URL="", REDIS_URL="")
+            _run()
+        return
+    if command == "demo" and not os.environ.get("COUNTERSIGN_HOME"):
+        os.environ["COUNTERSIGN_HOME"] = str(DEMO_HOME)
+    _run()
+
+
+def _run() -> None:
+    try:
+        execute_from_command_line(sys.argv)
+    except ImproperlyConfigured as error:
+        sys.exit(f"countersign: {error}")

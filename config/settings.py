@@ -1,0 +1,191 @@
+"""Settings come from the environment; docs/operations.md lists the variables."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+from psycopg import IsolationLevel
+
+from config.home import DEFAULT_HOME, stored_secret
+
+django_stubs_ext.monkeypatch()
+env: Any = environ.Env()  # type: ignore[no-untyped-call]
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+HOME = Path(env.str("COUNTERSIGN_HOME", "") or DEFAULT_HOME).expanduser().resolve()
+HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+# Work
+
+_lease_seconds = env.str("COUNTERSIGN_LEASE_SECONDS", "30")
+if not _lease_seconds.isdecimal() or int(_lease_seconds) < 5:
+    raise ImproperlyConfigured(
+        f"COUNTERSIGN_LEASE_SECONDS is {_lease_seconds!r}. Set a whole number, at least 5."
+    )
+LEASE = timedelta(seconds=int(_lease_seconds))
+# Without a pause before it repeats a message, the sweep would flood a backlog.
+RESEND_GRACE = LEASE / 3
+STALLED_AFTER = LEASE * 2
+
+DATABASE_URL = env.str("DATABASE_URL", "")
+if not DATABASE_URL:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": HOME / "countersign.sqlite3",
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+elif urlsplit(DATABASE_URL).scheme in {"postgres", "postgresql"}:
+    _database = env.db_url("DATABASE_URL")
+    # Under a stricter level a transaction would sum a snapshot older than the lock it waited for.
+    _database["OPTIONS"] = env.db_url("DATABASE_URL").get("OPTIONS", {}) | {
+        "isolation_level": IsolationLevel.READ_COMMITTED
+    }
+else:
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it to use SQLite.")
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = env.str("REDIS_URL", "")
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"global_keyprefix": "countersign:", "socket_timeout": 2, "socket_connect_timeout": 2}
+    if REDIS_URL
+    else {"polling_interval": 0.02}
+)
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# Separate queues, so that a slow model never delays a payment.
+CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("payments", "runs")}
+CELERY_TASK_DEFAULT_QUEUE = "payments"
+CELERY_TASK_ROUTES = {"agents.advance": {"queue": "runs"}}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# The schedule has no state worth a file.
+CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BEAT_SCHEDULE = {
+    task: {"task": task, "schedule": 2, "options": {"expires": LEASE.total_seconds()}}
+    for task in ("approvals.sweep", "agents.sweep")
+}
+
+# Application
+
+INSTALLED_APPS = [
+    "config",
+    "audit",
+    "approvals",
+    "agents",
+    "agents.shop",
+    "agents.examples",
+    *env.list("COUNTERSIGN_APPS", default=[]),
+    "allauth",
+    "allauth.account",
+    "csp",
+    "django_htmx",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "config.middleware.never_cache_pages",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "config.middleware.TeamOnlyMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+# Served from the installed packages, so there is no collectstatic step to forget.
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = env.str("COUNTERSIGN_TIME_ZONE", "UTC")
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}
+
+# Security
+
+DEBUG = env.bool("COUNTERSIGN_DEBUG", False)
+SECRET_KEY = env.str("COUNTERSIGN_SECRET_KEY", "") or stored_secret(HOME / "secret-key")
+
+PUBLIC_URL = env.str("COUNTERSIGN_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+if PUBLIC_URL:
+    _public = urlsplit(PUBLIC_URL)
+    if _public.scheme not in {"http", "https"} or not _public.hostname or _public.path:
+        raise ImproperlyConfigured(
+            f"COUNTERSIGN_URL is {PUBLIC_URL!r}. Set an address like https://approve.example.com."
+        )
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+HTTPS = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
+SESSION_COOKIE_AGE = 12 * 3600
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 12},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+]
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_SESSION_REMEMBER = True
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "inbox"
+ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
