@@ -1,0 +1,3 @@
+from approvals.admin import policies, records
+
+__all__ = ["policies", "records"]

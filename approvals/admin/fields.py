@@ -1,0 +1,66 @@
+"""Form fields that take what an admin would say: "24 hours", "500", a ticked list of tools."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+
+from approvals import wording
+from approvals.money import BadAmount, from_micros, to_micros
+from approvals.toolbox import TOOLS
+
+LONGEST = timedelta(days=3650)
+
+
+class PlainDurationField(forms.CharField):
+    widget = forms.TextInput({"placeholder": "24 hours"})
+
+    def prepare_value(self, value: Any) -> Any:
+        return wording.duration(value) if isinstance(value, timedelta) else value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
+
+    def clean(self, value: Any) -> timedelta | None:
+        text = super().clean(value)
+        if not text:
+            return None
+        match = re.fullmatch(rf"([0-9]{{1,7}}) *({'|'.join(wording.UNITS)})s?", text.lower())
+        length = int(match[1]) * wording.UNITS[match[2]] if match else timedelta()
+        if not timedelta() < length <= LONGEST:
+            raise forms.ValidationError(
+                "Write a length such as “30 minutes”, “24 hours” or “7 days”, up to ten years."
+            )
+        return length
+
+
+class CostField(forms.CharField):
+    """US dollars on the page, micro-dollars in the database."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{from_micros(value).normalize():f}" if isinstance(value, int) else value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.prepare_value(initial), data)
+
+    def clean(self, value: Any) -> int | None:
+        text = super().clean(value)
+        try:
+            micros = to_micros(text) if text else None
+        except BadAmount as error:
+            raise forms.ValidationError(f"{error}.") from None
+        if micros and micros < 0:
+            raise forms.ValidationError("A cost cannot be negative.")
+        return micros
+
+
+class ToolsField(forms.MultipleChoiceField):
+    widget = forms.CheckboxSelectMultiple
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(choices=_tools, **options)
+
+
+def _tools() -> list[tuple[str, str]]:
+    return [(name, f"{name} ({each.effect.risk})") for name, each in sorted(TOOLS.items())]

@@ -1,0 +1,102 @@
+from typing import Any
+
+from django import forms
+
+from approvals.admin.fields import PlainDurationField, ToolsField
+from approvals.models import Policy, Rule
+from approvals.money import BadAmount, Money, from_micros, to_micros
+
+
+class PolicyForm(forms.ModelForm[Policy]):
+    tools = ToolsField(
+        label="Granted tools",
+        required=False,
+        help_text="Any other call is denied. Each tool's risk class is in brackets.",
+    )
+    deadline = PlainDurationField(help_text="How long a request waits before it expires.")
+
+    class Meta:
+        model = Policy
+        fields = ["name", "tools", "review_group", "deadline", "other_currency_group"]
+
+
+class RuleForm(forms.ModelForm[Rule]):
+    tools = ToolsField()
+    measure = forms.ChoiceField(
+        label="Limit on",
+        choices=[("", "Nothing: the rule is met by every call"), *Rule.Measure.choices],
+        required=False,
+    )
+    threshold = forms.CharField(
+        label="Above", required=False, help_text="An amount such as 500 or 42.99, or a count."
+    )
+    currency = forms.CharField(required=False, max_length=3, initial="USD")
+    window = PlainDurationField(required=False)
+    per = forms.ChoiceField(
+        label="Counted for", choices=[("", "Everyone together"), *Rule.Per.choices], required=False
+    )
+    deadline = PlainDurationField(
+        required=False, help_text="Leave empty for the policy's deadline."
+    )
+
+    class Meta:
+        model = Rule
+        fields = [
+            *("policy", "tools", "mode", "position", "code"),
+            *("measure", "threshold", "currency", "span", "window", "per"),
+            *("outcome", "group", "approvers", "deadline"),
+            *("condition", "condition_label"),
+        ]
+        widgets = {"condition": forms.Textarea({"rows": 3, "cols": 80})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.threshold is not None:
+            self.initial["threshold"] = _as_typed(self.instance)
+
+    def clean_currency(self) -> str:
+        return str(self.cleaned_data["currency"]).upper()
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        self._refuse_what_would_be_ignored()
+        if given.get("measure") != Rule.Measure.SUM:
+            given["currency"] = ""
+        if given.get("outcome") == Rule.Outcome.DENY:
+            given.update(group=None, approvers=1, deadline=None)
+        typed, given["threshold"] = given.get("threshold"), None
+        if given.get("measure"):
+            try:
+                given["threshold"] = _in_units(typed, given["measure"], given.get("currency", ""))
+            except BadAmount as error:
+                self.add_error("threshold", f"{error}.")
+        return given
+
+    def _refuse_what_would_be_ignored(self) -> None:
+        given = self.cleaned_data
+        if not given.get("measure") and (given.get("threshold") or given.get("span") != "call"):
+            self.add_error("measure", "Choose what the limit is on.")
+        if given.get("window") and given.get("span") != Rule.Span.WINDOW:
+            self.add_error("span", "Choose “A rolling window”, or empty the window's length.")
+        elif given.get("per") and given.get("span") == Rule.Span.CALL:
+            self.add_error("span", "To add calls up, choose a rolling window or all time.")
+
+
+def _in_units(typed: str | None, measure: str, currency: str) -> int:
+    if not typed:
+        raise BadAmount("A limit needs a threshold")
+    if measure == Rule.Measure.COUNT:
+        if not typed.isdecimal() or len(typed) > 12:
+            raise BadAmount(f"{typed!r} is not a whole number of calls")
+        return int(typed)
+    units = Money.of(typed, currency).minor if measure == Rule.Measure.SUM else to_micros(typed)
+    if units < 0:
+        raise BadAmount("A threshold cannot be negative")
+    return units
+
+
+def _as_typed(rule: Rule) -> str:
+    units = rule.threshold or 0
+    if rule.measure == Rule.Measure.SUM:
+        return Money(units, rule.currency).decimal
+    return f"{from_micros(units).normalize():f}" if rule.measure == "cost" else str(units)

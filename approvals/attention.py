@@ -1,0 +1,109 @@
+"""Needs attention: whatever will not finish by itself, with its cause."""
+
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from approvals import events
+from approvals.hooks import Stuck, StuckSource, hooks
+from approvals.locks import writing
+from approvals.models import Action, Decision, State
+from approvals.wording import listed
+
+CAN_BE_HANDLED = (State.FAILED, State.REVERSED, State.EXPIRED)
+NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
+
+
+def count() -> int:
+    return sum(source.count() for source in _sources())
+
+
+def oldest(most: int) -> list[Stuck]:
+    found = [stuck for source in _sources() for stuck in source.oldest(most)]
+    return sorted(found, key=lambda stuck: stuck.since)[:most]
+
+
+def cause_of(action: Action) -> str:
+    """Why the action is stuck; empty if it is not."""
+    return _cause(action) if _stuck_actions().filter(pk=action.pk).exists() else ""
+
+
+def mark_handled(action_id: UUID, *, user: User) -> None:
+    """A person has followed up a call that ended badly. Open calls cannot be dismissed."""
+    with writing():
+        unhandled = Action.objects.filter(pk=action_id, state__in=CAN_BE_HANDLED, handled_at=None)
+        if action := unhandled.locked().first():
+            action.handled_at = timezone.now()
+            action.save(update_fields=["handled_at"])
+            events.HANDLED.record(action.about, user=user, **events.summary_of(action))
+
+
+class _StuckActions:
+    def count(self) -> int:
+        return _stuck_actions().count()
+
+    def oldest(self, most: int) -> list[Stuck]:
+        actions = _stuck_actions().prefetch_related("awaiting").order_by("changed_at")[:most]
+        return [
+            Stuck(
+                title=f"{action} for {action.subject}" if action.subject else str(action),
+                cause=_cause(action),
+                status=action.status_label,
+                url=action.get_absolute_url(),
+                customer=action.customer,
+                since=action.changed_at,
+            )
+            for action in actions
+        ]
+
+
+def _sources() -> list[StuckSource]:
+    return [_StuckActions(), *hooks.stuck]
+
+
+def _stuck_actions() -> QuerySet[Action]:
+    stalled_before = timezone.now() - settings.STALLED_AFTER
+    return Action.objects.filter(
+        Q(state__in=[State.APPROVED, State.PENDING, State.UNKNOWN])
+        | Q(state__in=CAN_BE_HANDLED, handled_at=None, read_only=False)
+        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
+        | Q(Exists(_groups_with_nobody_to_sign()), state=State.WAITING)
+    )
+
+
+def _groups_with_nobody_to_sign() -> QuerySet[Any]:
+    signed = Decision.objects.filter(
+        action=OuterRef(OuterRef("action")), terms=F("action__terms"), user=OuterRef("pk")
+    )
+    able = (
+        User.objects.filter(is_active=True, groups=OuterRef("group"))
+        .exclude(pk=OuterRef("entered_by"))
+        .exclude(Exists(signed))
+    )
+    awaited = Action.awaiting.through.objects.filter(action=OuterRef("pk"))
+    return awaited.annotate(entered_by=Coalesce(F("action__requester"), 0)).exclude(Exists(able))
+
+
+def _cause(action: Action) -> str:
+    match action.state:
+        case State.WAITING:
+            groups = listed(sorted(group.name for group in action.awaiting.all()))
+            return (
+                f"It needs {groups}, and nobody is left to sign: every active member entered the "
+                "ticket or has signed already. An admin can add a person to the group."
+            )
+        case State.APPROVED:
+            return f"{action.message} It goes ahead by itself once that clears."
+        case State.UNKNOWN if action.due_at is None:
+            return f"{action.message} It will not be sent again: check with the provider."
+        case State.UNKNOWN:
+            return f"{action.message} Countersign is finding out whether it went through."
+        case State.RELEASED | State.EXECUTING:
+            return NO_WORKER
+        case _:
+            return action.message

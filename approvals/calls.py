@@ -1,0 +1,87 @@
+"""What passes between the gate and a tool."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from approvals.money import Money
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """Given to a tool's `assess`. The customer comes from the run, never from an argument."""
+
+    customer: str
+    requested_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """What a call would do, read from our own data. A reviewer signs exactly this."""
+
+    summary: str
+    subject: str = ""
+    money: Money | None = None
+    destination: str = ""
+    moved_elsewhere_minor: int = 0
+    """Money that this subject was paid outside the gate. Limits per subject count it."""
+    facts: BaseModel | None = None
+    """For the conditions of rules: an instance of the tool's `facts` class."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """For the reviewer: labels and values."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """Given to a tool's function: the authority to act, once, on these terms."""
+
+    key: str
+    """The same on every attempt. Pass it on as the receiver's idempotency key."""
+    customer: str
+    subject: str
+    destination: str
+    money: Money | None
+    timeout_seconds: float
+    """Give up by then: shortly after, another worker may take the call over."""
+
+    @property
+    def payment(self) -> Money:
+        """The amount that was authorised, which a reviewer may have lowered."""
+        if self.money is None:
+            raise TypeError("This call moves no money.")
+        return self.money
+
+
+class Receipt(BaseModel):
+    """The result of a payment. Its reference goes into the ledger."""
+
+    reference: str
+
+
+class Coded(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class Refusal(Coded):
+    """Raised by `assess`, or by the gate's own checks: the call is denied."""
+
+
+class Declined(Coded):
+    """Raised by a tool when it is certain that nothing happened. Other errors prove nothing."""
+
+
+class Pending(Coded):
+    """Raised by a tool when the receiver has the call and will settle it later."""
+
+
+class GateBypassed(RuntimeError):
+    pass
+
+
+Arguments = dict[str, Any]

@@ -1,0 +1,192 @@
+"""A person approves, lowers or rejects a request."""
+
+import copy
+from dataclasses import dataclass
+from decimal import Decimal
+from uuid import UUID
+
+from django.contrib.auth.models import Group, User
+from django.utils import timezone
+
+from approvals import events, signatures
+from approvals.findings import Verdict
+from approvals.hooks import hooks
+from approvals.judging import judge, judge_and_route
+from approvals.locks import lock_gate, writing
+from approvals.models import Action, Decision, Note, State
+from approvals.models.actions import UNRELEASED
+from approvals.money import BadAmount, Money
+from approvals.states import move
+from approvals.wording import listed
+
+
+class DecisionRefused(Exception):
+    """Nothing was decided. The message says why, in words for the reviewer."""
+
+
+class NotAllowed(DecisionRefused):
+    pass
+
+
+class Overtaken(DecisionRefused):
+    """Someone else decided first, time ran out, or the facts changed."""
+
+
+class Invalid(DecisionRefused):
+    pass
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An unreleased action as the rules see it this moment, which may differ from what is saved."""
+
+    action: Action
+    verdict: Verdict
+    groups: set[int]
+    """Whose members have a say."""
+    unsigned: set[int]
+
+    @classmethod
+    def of(cls, saved: Action) -> "Standing":
+        action = copy.copy(saved)
+        verdict = judge(action, action.policy.rules_in_force())
+        awaited = signatures.awaited_groups(action)
+        groups = set(verdict.signatures_needed) | awaited
+        if not groups and action.policy.review_group_id:
+            groups = {action.policy.review_group_id}
+        return cls(action, verdict, groups, signatures.unsigned_groups(action, verdict) | awaited)
+
+    def bar_to_rejecting(self, user: User) -> DecisionRefused | None:
+        if signatures.group_ids(user) & self.groups:
+            return None
+        return NotAllowed(f"Only a member of {_names(self.groups)} can decide this request.")
+
+    def bar_to_approving(self, user: User) -> DecisionRefused | None:
+        if bar := self.bar_to_rejecting(user):
+            return bar
+        if self.action.state != State.WAITING:
+            return Overtaken(f"This request is already approved. {self.action.message}")
+        if user.pk == self.action.requester_id:
+            return NotAllowed("You entered this ticket, so someone else must approve it.")
+        if user.pk in signatures.signers(self.action):
+            return Overtaken(f"You have signed. It still needs {_names(self.unsigned)}.")
+        if not signatures.group_ids(user) & self.unsigned:
+            return NotAllowed(f"Your group has signed. It still needs {_names(self.unsigned)}.")
+        return None
+
+
+def approve(
+    action_id: UUID,
+    *,
+    user: User,
+    terms: str = "",
+    amount: Decimal | None = None,
+    note: str = "",
+) -> Action:
+    """Sign a request, for `amount` if that is lower, and release it if nothing else is needed.
+
+    `terms` is `Action.terms` as the person saw it. Without it, they sign the amount and
+    destination last saved.
+    """
+    expire_if_overdue(action_id)
+    with writing():
+        saved = _lock_unreleased(action_id)
+        standing = Standing.of(saved)
+        if bar := standing.bar_to_approving(user):
+            raise bar
+        action = standing.action
+        unchanged = (saved.money, saved.destination) == (action.money, action.destination)
+        if not (terms == action.terms if terms else unchanged):
+            raise Overtaken("This request changed after you opened it. Check it again.")
+        rules = action.policy.rules_in_force()
+        verdict = Decision.Verdict.APPROVED
+        if amount is not None and _lower(action, amount, user):
+            verdict = Decision.Verdict.LOWERED
+            if denial := judge(action, rules).first("deny"):
+                raise Invalid(f"That amount cannot be paid. {denial.message}")
+        _record(action, user, verdict, note)
+        events.APPROVED.record(action.about, user=user, **events.summary_of(action))
+        judge_and_route(action, rules)
+    return action
+
+
+def reject(action_id: UUID, *, user: User, note: str) -> Action:
+    expire_if_overdue(action_id)
+    with writing():
+        action = _lock_unreleased(action_id)
+        if bar := Standing.of(action).bar_to_rejecting(user):
+            raise bar
+        if not note.strip():
+            raise Invalid("Give a reason for rejecting it.")
+        reason = _record(action, user, Decision.Verdict.REJECTED, note)
+        message = f"A reviewer rejected it: {reason}"
+        move(action, State.REJECTED, code="rejected", message=message, user=user)
+    return action
+
+
+def expire_if_overdue(action_id: UUID) -> None:
+    overdue = Action.objects.filter(
+        pk=action_id, state=State.WAITING, deadline_at__lte=timezone.now()
+    )
+    if not overdue.exists():
+        return
+    with writing():
+        if action := overdue.locked().first():
+            move(action, State.EXPIRED, code="expired", message="Nobody decided in time.")
+
+
+def _lock_unreleased(action_id: UUID) -> Action:
+    lock_gate()
+    action = Action.objects.locked().get(pk=action_id)
+    # The deadline can pass while this transaction waits for the lock.
+    if action.is_overdue or action.state == State.EXPIRED:
+        raise Overtaken("This request expired before you decided.")
+    if action.state in UNRELEASED:
+        return action
+    if action.state != State.CANCELLED and (last := action.decisions.last()):
+        raise Overtaken(f"{last.user} already {last.verdict} this request.")
+    raise Overtaken(f"This request is not waiting for a decision: it is {action.state}.")
+
+
+def _lower(action: Action, amount: Decimal, user: User) -> bool:
+    """Lower the action's amount in memory. False if `amount` is the amount it already has."""
+    asked = action.money
+    if asked is None:
+        raise Invalid("This request has no amount to change.")
+    try:
+        lowered = Money.of(amount, asked.currency)
+    except BadAmount as error:
+        raise Invalid(f"{error}.") from None
+    if lowered == asked:
+        return False
+    if not (action.definition and action.definition.can_be_lowered):
+        raise Invalid("This request can only be approved or rejected in full.")
+    if not 0 < lowered.minor < asked.minor:
+        raise Invalid(f"The amount must be above zero, and no more than {asked}.")
+    action.lowered_from_minor = action.lowered_from_minor or asked.minor
+    action.amount_minor = lowered.minor
+    events.LOWERED.record(
+        action.about, user=user, lowered_from=asked.decimal, **events.summary_of(action)
+    )
+    return True
+
+
+def _record(action: Action, user: User, verdict: Decision.Verdict, note: str) -> str:
+    """Store the decision, and return its note as stored."""
+    decision = Decision.objects.create(
+        action=action,
+        user=user,
+        group_ids=sorted(signatures.group_ids(user)),
+        verdict=verdict,
+        terms=action.terms,
+        amount_minor=action.amount_minor,
+        currency=action.currency,
+    )
+    if text := hooks.redacted(note.strip()):
+        Note.objects.create(decision=decision, text=text)
+    return text
+
+
+def _names(group_ids: set[int]) -> str:
+    names = Group.objects.filter(pk__in=group_ids).order_by("name").values_list("name", flat=True)
+    return listed(list(names), style="or") or "its review group"

@@ -1,0 +1,50 @@
+"""Hints to the workers. The database is the truth, so a hint may arrive twice or never."""
+
+import logging
+import threading
+import time
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.locks import writing
+
+logger = logging.getLogger(__name__)
+
+SWEEP_BATCH = 200
+_BROKER_REST_SECONDS = 5
+_broker = threading.local()
+
+
+def send_on_commit(task: str, row_id: UUID) -> None:
+    transaction.on_commit(partial(_send, task, row_id))
+
+
+def send_again(task: str, rows: QuerySet[Any]) -> None:
+    """Repeat the hint for those of `rows` that are due, and put off the next repeat."""
+    now = timezone.now()
+    due = rows.filter(due_at__lte=now)
+    if ids := list(due.order_by("due_at").values_list("pk", flat=True)[:SWEEP_BATCH]):
+        for row_id in ids:
+            with writing():
+                if due.filter(pk=row_id).update(due_at=now + settings.RESEND_GRACE):
+                    send_on_commit(task, row_id)
+
+
+def _send(task: str, row_id: UUID) -> None:
+    # After one failure, a batch of hints must not wait out a time-out each.
+    if time.monotonic() < getattr(_broker, "rests_until", 0):
+        return
+    try:
+        with current_app.producer_or_acquire() as producer:
+            producer.connection.ensure_connection(max_retries=0)
+            current_app.send_task(task, [str(row_id)], producer=producer)
+    except Exception as error:  # noqa: BLE001 - the change is committed whatever the broker does
+        _broker.rests_until = time.monotonic() + _BROKER_REST_SECONDS
+        logger.warning("The broker did not take %s (%s). The sweep will repeat it.", task, error)

@@ -1,0 +1,40 @@
+"""What a tool declares that it does to the world."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from django.core.exceptions import ImproperlyConfigured
+
+Trust = Literal["automatic", "limited", "supervisor"]
+DataClass = Literal["public", "internal", "personal", "external"]
+Latency = Literal["fast", "medium", "slow"]
+Confidence = Literal["exact", "estimate"]
+Risk = Literal["read", "low", "high", "critical"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effect:
+    read_only: bool
+    reversible: bool
+    moves_money: bool
+    trust: Trust
+    data: DataClass
+    latency: Latency
+    confidence: Confidence
+    cost_micros: int
+
+    def __post_init__(self) -> None:
+        if self.read_only and self.moves_money:
+            raise ImproperlyConfigured("A read-only tool cannot move money.")
+        if self.trust == "automatic" and self.risk == "high":
+            raise ImproperlyConfigured(
+                'A tool that moves money or cannot be undone needs trust="limited" or "supervisor".'
+            )
+
+    @property
+    def risk(self) -> Risk:
+        if self.trust == "supervisor":
+            return "critical"
+        if self.read_only:
+            return "read"
+        return "low" if self.reversible and not self.moves_money else "high"

@@ -1,0 +1,59 @@
+"""What the rules say about one call."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Finding(BaseModel):
+    """One objection to a call.
+
+    `deny` is final. `block` may pass with time or a fix, as a full limit does: it denies a new
+    call, but holds one that was already accepted. `review` asks for a signature.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    effect: Literal["deny", "block", "review"]
+    code: str
+    message: str
+    observed: bool = False
+    rule_id: int | None = None
+    group_id: int | None = None
+    """Empty on a review that any group named by another finding can satisfy."""
+    approvers: int = 1
+    deadline: timedelta | None = None
+    other_action: UUID | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: tuple[Finding, ...]
+
+    def first(self, *effects: str) -> Finding | None:
+        return next(iter(self.enforced(*effects)), None)
+
+    def enforced(self, *effects: str) -> list[Finding]:
+        return [each for each in self.findings if each.effect in effects and not each.observed]
+
+    @property
+    def on_arrival(self) -> Literal["denied", "reviewed", "automatic"]:
+        # Deny beats review, so nobody is asked about a call that would be refused.
+        if self.first("deny", "block"):
+            return "denied"
+        return "reviewed" if self.first("review") else "automatic"
+
+    @property
+    def signatures_needed(self) -> dict[int, int]:
+        """How many different people must sign, by group id."""
+        needed: dict[int, int] = {}
+        for each in self.enforced("review"):
+            if each.group_id:
+                needed[each.group_id] = max(each.approvers, needed.get(each.group_id, 0))
+        return needed
+
+    def deadline(self, default: timedelta) -> timedelta:
+        return min((each.deadline or default for each in self.enforced("review")), default=default)

@@ -1,0 +1,105 @@
+"""The way in. Every tool call, from whatever caller, starts at `submit`."""
+
+from dataclasses import dataclass
+from uuid import UUID, uuid5
+
+from django.contrib.auth.models import User
+
+from approvals import canonical, events
+from approvals.calls import Refusal
+from approvals.judging import granted_tool, judge_and_route
+from approvals.locks import lock_gate, writing
+from approvals.models import Action, Policy, State
+from approvals.models.actions import UNRELEASED
+from approvals.states import move
+
+_JUDGED_AFRESH = (State.DENIED, State.EXPIRED, State.CANCELLED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """Who is asking. All of it comes from the run; none of it from the model."""
+
+    run_id: UUID
+    agent: str
+    policy_id: int
+    customer: str = ""
+    requester_id: int | None = None
+    suspicious: bool = False
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Submitted:
+    action: Action
+    replayed: bool = False
+
+
+def submit(
+    caller: Caller, *, position: int, tool: str, arguments: object, key: str = ""
+) -> Submitted:
+    """Journal a call and judge it. A denial is a result, never an exception."""
+    action = Action(
+        id=uuid5(caller.run_id, str(position)), tool=canonical.plain(tool)[:64], **vars(caller)
+    )
+    with writing():
+        action.policy = Policy.objects.get(pk=caller.policy_id)
+        refusal = _read_request(action, tool, arguments)
+        rules = action.policy.rules_in_force()
+        counted = any(rule.accumulates and tool in rule.tools for rule in rules)
+        if counted or key or not action.read_only:
+            lock_gate()
+        try:
+            if first := Action.objects.filter(pk=action.pk).first():
+                return Submitted(first, replayed=True)
+            if refusal:
+                raise refusal
+            if first := _earlier_call(action, key):
+                events.REPLAYED.record(first.about, **events.summary_of(first))
+                return Submitted(first, replayed=True)
+        except Refusal as denial:
+            move(action, State.DENIED, code=denial.code, message=denial.message)
+        else:
+            judge_and_route(action, rules)
+    return Submitted(action)
+
+
+def cancel_unreleased(run_id: UUID, *, user: User) -> None:
+    """Withdraw a run's calls that wait or are on hold. What was released goes on."""
+    with writing():
+        lock_gate()
+        for action in Action.objects.filter(run_id=run_id, state__in=UNRELEASED).locked():
+            move(
+                action,
+                State.CANCELLED,
+                code="cancelled",
+                message="The ticket was withdrawn.",
+                user=user,
+            )
+
+
+def _read_request(action: Action, tool: str, arguments: object) -> Refusal | None:
+    try:
+        definition = granted_tool(action.policy, canonical.plain(tool)[:100])
+        action.read_only = definition.effect.read_only
+        action.cost_micros = definition.effect.cost_micros
+        action.arguments = definition.canonical_arguments(canonical.plain(arguments))
+    except Refusal as refusal:
+        return refusal
+    action.fingerprint = canonical.digest([action.tool, action.arguments, action.customer])
+    return None
+
+
+def _earlier_call(action: Action, key: str) -> Action | None:
+    """The call that this one repeats, if any."""
+    if key:
+        digest = canonical.digest([action.agent, action.dry_run, key])
+        earlier = Action.objects.exclude(key="").filter(key=digest)
+        if earlier.exclude(fingerprint=action.fingerprint).exists():
+            raise Refusal("key_reused", "This key was already used for a different call.")
+        action.key = digest
+    elif action.read_only:
+        return None
+    else:
+        earlier = Action.objects.filter(run_id=action.run_id, fingerprint=action.fingerprint)
+    return earlier.exclude(state__in=_JUDGED_AFRESH).order_by("created_at").first()

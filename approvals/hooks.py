@@ -1,0 +1,79 @@
+"""Where the apps above plug in. The gate itself knows no run, model or shop."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, Protocol
+
+from django.core.exceptions import ImproperlyConfigured
+
+from approvals.models import Action
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    email: str
+
+    def __str__(self) -> str:
+        return self.name or self.email
+
+
+class Directory(Protocol):
+    """Turns opaque customer ids into people, and back."""
+
+    def identify(self, email: str) -> str:
+        """The id for this address, which is added if it is new."""
+
+    def people(self, ids: Iterable[str]) -> dict[str, Person]: ...
+
+    def search(self, text: str) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A template shown on the approval page."""
+
+    place: Literal["warning", "main", "side"]
+    template: str
+    context: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stuck:
+    """A row in Needs attention."""
+
+    title: str
+    cause: str
+    status: str
+    url: str
+    customer: str
+    since: datetime
+
+
+class StuckSource(Protocol):
+    def count(self) -> int: ...
+
+    def oldest(self, most: int) -> list[Stuck]: ...
+
+
+@dataclass
+class Hooks:
+    on_settled: list[Callable[[Action], None]] = field(default_factory=list)
+    """Called in the transaction that settles an action, with its row locked."""
+    screened: Callable[[Action, Any], Any] = field(default=lambda action, answer: answer)
+    """Given what a tool answered; returns what may be stored."""
+    redacted: Callable[[str], str] = field(default=lambda note: note)
+    """Given what a reviewer typed; returns what may be stored."""
+    panels: list[Callable[[Action], Iterable[Panel]]] = field(default_factory=list)
+    stuck: list[StuckSource] = field(default_factory=list)
+    directory: Directory | None = None
+
+    @property
+    def customers(self) -> Directory:
+        if self.directory is None:
+            raise ImproperlyConfigured("No installed app provides a directory of customers.")
+        return self.directory
+
+
+hooks = Hooks()

@@ -1,0 +1,153 @@
+"""One judgement, the same on arrival, after each approval and while a call is on hold."""
+
+import logging
+from collections.abc import Sequence
+
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.db import DatabaseError
+from django.utils import timezone
+
+from approvals import canonical, pauses, signatures
+from approvals.calls import Proposal, Refusal
+from approvals.dispatch import send_on_commit
+from approvals.evaluation import evaluate
+from approvals.findings import Finding, Verdict
+from approvals.history import Journal
+from approvals.models import Action, Policy, Rule, RuleSet, State
+from approvals.states import move
+from approvals.toolbox import TOOLS, Tool
+
+logger = logging.getLogger(__name__)
+
+
+def granted_tool(policy: Policy, name: str) -> Tool:
+    if name in TOOLS and name in policy.tools:
+        return TOOLS[name]
+    available = f"Available: {', '.join(sorted(policy.tools)) or 'none'}."
+    if name in TOOLS:
+        raise Refusal("not_granted", f"The policy {policy} does not grant {name}. {available}")
+    raise Refusal("unknown_tool", f"There is no tool named {name!r}. {available}")
+
+
+def judge(action: Action, rules: Sequence[Rule]) -> Verdict:
+    """Bring the action's terms up to date in memory, and say what the rules make of them."""
+    try:
+        tool = granted_tool(action.policy, action.tool)
+        _assess(action, tool)
+    except Refusal as refusal:
+        return Verdict((Finding(effect="deny", code=refusal.code, message=refusal.message),))
+    except DatabaseError:
+        raise
+    except Exception as error:
+        logger.exception("Could not assess action %s", action.pk)
+        message = f"{action.tool} could not check this call ({type(error).__name__})."
+        return Verdict((Finding(effect="block", code="assessment_error", message=message),))
+    return evaluate(
+        action,
+        tool,
+        policy=action.policy,
+        rules=rules,
+        history=Journal(timezone.now()),
+        arriving=not action.state,
+    )
+
+
+def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
+    """Judge a new or locked action and move it on. The caller holds the gate's lock."""
+    verdict = judge(action, rules)
+    action.findings = [
+        each.model_dump(mode="json", exclude_defaults=True) for each in verdict.findings
+    ]
+    action.rule_set = _rule_set(action, rules)
+    denial = verdict.first("deny") if action.state else verdict.first("deny", "block")
+    if action.dry_run and (verdict.on_arrival != "automatic" or not action.read_only):
+        _simulate(action, verdict)
+    elif denial:
+        _enter(action, State.DENIED, denial)
+    elif groups := signatures.unsigned_groups(action, verdict):
+        _park(action, verdict, groups)
+    elif obstacle := verdict.first("block") or pauses.obstacle(action):
+        _hold(action, obstacle)
+    else:
+        _release(action)
+
+
+def _assess(action: Action, tool: Tool) -> None:
+    proposal = Proposal(customer=action.customer, requested_at=action.created_at)
+    assessment = tool.assess(proposal, action.effective_arguments)
+    if len(assessment.subject) > 100:
+        raise Refusal("invalid_arguments", "The subject is longer than 100 characters.")
+    action.summary = assessment.summary
+    action.subject = assessment.subject
+    action.destination = assessment.destination
+    action.amount_minor = assessment.money.minor if assessment.money else None
+    action.currency = assessment.money.currency if assessment.money else ""
+    action.moved_elsewhere_minor = assessment.moved_elsewhere_minor
+    action.facts = canonical.plain(assessment.facts or {})
+    action.details = canonical.plain(list(assessment.details.items()))
+    action.terms = canonical.digest([action.fingerprint, assessment])
+
+
+def _rule_set(action: Action, rules: Sequence[Rule]) -> RuleSet:
+    content = canonical.plain(
+        [
+            {field.attname: getattr(rule, field.attname) for field in Rule._meta.concrete_fields}
+            | {"sentence": str(rule)}
+            for rule in rules
+            if action.tool in rule.tools
+        ]
+    )
+    rule_set = RuleSet(digest=canonical.digest(content), rules=content)
+    if rule_set.pk != action.rule_set_id:
+        RuleSet.objects.bulk_create([rule_set], ignore_conflicts=True)
+    return rule_set
+
+
+def _enter(action: Action, state: State, cause: Finding | None = None, **data: object) -> None:
+    code, message = (cause.code, cause.message) if cause else ("", "")
+    if cause and cause.rule_id:
+        data["rule"] = cause.rule_id
+    move(action, state, code=code, message=message, user=None, rules=action.rule_set_id, **data)
+
+
+def _simulate(action: Action, verdict: Verdict) -> None:
+    if denial := verdict.first("deny", "block"):
+        code, message = denial.code, f"It would be denied. {denial.message}"
+    elif review := verdict.first("review"):
+        code, message = "would_wait", f"It would wait for a person. {review.message}"
+    else:
+        code, message = "would_run", "It would run at once."
+    move(action, State.SIMULATED, code=code, message=message)
+
+
+def _park(action: Action, verdict: Verdict, groups: set[int]) -> None:
+    # A group that is newly asked gets its full time to answer.
+    if action.state != State.WAITING or groups - signatures.awaited_groups(action):
+        action.deadline_at = timezone.now() + verdict.deadline(action.policy.deadline)
+    action.due_at = None
+    reviews = verdict.enforced("review")
+    cause = next(
+        (each for each in reviews if each.group_id in groups),
+        Finding(effect="review", code="needs_review", message="It was sent for review earlier."),
+    )
+    names = sorted(Group.objects.filter(pk__in=groups).values_list("name", flat=True))
+    _enter(action, State.WAITING, cause, groups=names)
+    action.awaiting.set(groups)
+
+
+def _hold(action: Action, obstacle: Finding) -> None:
+    action.due_at = timezone.now() + settings.RESEND_GRACE
+    if (action.state, action.code) == (State.APPROVED, obstacle.code):
+        action.message = obstacle.message
+        action.save()
+    else:
+        _enter(action, State.APPROVED, obstacle)
+
+
+def _release(action: Action) -> None:
+    action.due_at = timezone.now() + settings.RESEND_GRACE
+    _enter(action, State.RELEASED)
+    # Whoever asked for a read performs it, which saves a trip through the queue.
+    if not action.read_only or action.deadline_at:
+        send_on_commit("approvals.execute", action.pk)

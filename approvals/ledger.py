@@ -1,0 +1,57 @@
+"""Posting to the ledger and reading it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+
+from django.db.models import QuerySet, Sum
+
+from approvals.hooks import hooks
+from approvals.models import Action, LedgerEntry
+from approvals.money import Money
+
+COLUMNS = ["action", "kind", "tool", "subject", "customer", "amount", "currency", "at"]
+
+
+def post(action: Action, kind: LedgerEntry.Kind) -> None:
+    sign = -1 if kind == LedgerEntry.Kind.REVERSAL else 1
+    receipt = action.result if isinstance(action.result, dict) else {}
+    LedgerEntry.objects.create(
+        action=action,
+        kind=kind,
+        tool=action.tool,
+        subject=action.subject,
+        customer=action.customer,
+        amount_minor=sign * (action.amount_minor or 0),
+        currency=action.currency,
+        reference=str(receipt.get("reference", "")),
+    )
+
+
+def totals(entries: QuerySet[LedgerEntry]) -> list[Money]:
+    sums = entries.order_by("currency").values_list("currency").annotate(total=Sum("amount_minor"))
+    return [Money(total, currency) for currency, total in sums]
+
+
+def paid_by_subject(tool: str, *, until: datetime) -> dict[str, int]:
+    entries = LedgerEntry.objects.filter(tool=tool, at__lte=until)
+    return dict(entries.values_list("subject").annotate(total=Sum("amount_minor")))
+
+
+def rows() -> Iterator[dict[str, str]]:
+    """Every entry in its public form, oldest first."""
+    entries = LedgerEntry.objects.order_by("id").iterator()
+    while batch := list(islice(entries, 500)):
+        people = hooks.customers.people(entry.customer for entry in batch)
+        for entry in batch:
+            person = people.get(entry.customer)
+            yield {
+                "action": str(entry.action_id),
+                "kind": entry.kind,
+                "tool": entry.tool,
+                "subject": entry.subject,
+                "customer": person.email if person else entry.customer,
+                "amount": entry.money.decimal,
+                "currency": entry.currency,
+                "at": entry.at.isoformat(),
+            }

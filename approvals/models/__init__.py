@@ -1,0 +1,15 @@
+from approvals.models.actions import Action, State
+from approvals.models.policies import Pause, Policy, Rule, RuleSet
+from approvals.models.records import Decision, LedgerEntry, Note
+
+__all__ = [
+    "Action",
+    "Decision",
+    "LedgerEntry",
+    "Note",
+    "Pause",
+    "Policy",
+    "Rule",
+    "RuleSet",
+    "State",
+]

@@ -1,0 +1,185 @@
+"""The effect journal: one row for each call that reached the gate."""
+
+from typing import Self
+
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from approvals.calls import Arguments
+from approvals.findings import Finding
+from approvals.models.policies import Policy, RuleSet
+from approvals.money import Money
+from approvals.toolbox import TOOLS, Tool, noun_for
+from audit.log import About
+
+
+class State(models.TextChoices):
+    WAITING = "waiting"
+    APPROVED = "approved", "On hold"
+    RELEASED = "released", "Queued"
+    EXECUTING = "executing", "Sending"
+    PENDING = "pending"
+    UNKNOWN = "unknown", "Outcome unknown"
+    SUCCEEDED = "succeeded", "Done"
+    FAILED = "failed"
+    REVERSED = "reversed"
+    DENIED = "denied"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    SIMULATED = "simulated"
+
+
+UNRELEASED = (State.WAITING, State.APPROVED)
+IN_FLIGHT = (State.RELEASED, State.EXECUTING, State.PENDING, State.UNKNOWN)
+OPEN = (*UNRELEASED, *IN_FLIGHT)
+# Money in flight counts as spent; only a definite failure gives it back.
+SPENT = (*IN_FLIGHT, State.SUCCEEDED)
+
+
+class ActionQuerySet(models.QuerySet["Action"]):
+    def spent(self) -> Self:
+        return self.filter(state__in=SPENT, dry_run=False)
+
+    def writes(self) -> Self:
+        return self.filter(read_only=False)
+
+    def locked(self) -> Self:
+        # The weaker row lock lets another transaction insert a row that points at this one.
+        return self.select_for_update(no_key=True)
+
+
+class Action(models.Model):
+    # The request. Run, agent and customer are opaque: the gate knows none of their models.
+    id = models.UUIDField(primary_key=True)
+    run_id = models.UUIDField(db_index=True)
+    agent = models.CharField(max_length=64)
+    policy = models.ForeignKey(Policy, models.PROTECT, related_name="+")
+    customer = models.CharField(max_length=64, blank=True)
+    requester = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    tool = models.CharField(max_length=64)
+    read_only = models.BooleanField(default=False)
+    arguments = models.JSONField(default=dict)
+    fingerprint = models.CharField(max_length=64, blank=True)
+    key = models.CharField(max_length=64, blank=True, help_text="Digest of the caller's own key.")
+    suspicious = models.BooleanField(default=False)
+    dry_run = models.BooleanField(default=False)
+    cost_micros = models.PositiveBigIntegerField("operating cost (micro-dollars)", default=0)
+
+    # The terms, from the latest assessment.
+    summary = models.TextField(blank=True)
+    subject = models.CharField(max_length=100, blank=True)
+    destination = models.TextField(blank=True)
+    amount_minor = models.PositiveBigIntegerField(null=True, blank=True)
+    currency = models.CharField(max_length=3, blank=True)
+    lowered_from_minor = models.PositiveBigIntegerField(null=True, blank=True)
+    moved_elsewhere_minor = models.PositiveBigIntegerField(default=0)
+    facts = models.JSONField(default=dict, blank=True)
+    details = models.JSONField(default=list, blank=True)
+    terms = models.CharField(
+        max_length=64,
+        blank=True,
+        help_text="A digest of the above. A signature holds while it does.",
+    )
+
+    # The latest judgement.
+    rule_set = models.ForeignKey(RuleSet, models.PROTECT, null=True, blank=True, db_index=False)
+    findings = models.JSONField(default=list, blank=True)
+    awaiting = models.ManyToManyField(Group, blank=True, related_name="+")
+
+    state = models.CharField(max_length=10, choices=State)
+    code = models.CharField(max_length=64, blank=True)
+    message = models.TextField(blank=True)
+    result = models.JSONField(null=True, blank=True)
+    attempts = models.PositiveIntegerField(default=0)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    changed_at = models.DateTimeField(default=timezone.now)
+    deadline_at = models.DateTimeField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    lease_ends_at = models.DateTimeField(null=True, blank=True)
+    due_at = models.DateTimeField(null=True, blank=True, help_text="When the sweep looks next.")
+    handled_at = models.DateTimeField(null=True, blank=True)
+
+    objects = ActionQuerySet.as_manager()
+
+    class Meta:
+        permissions = [("handle_action", "Can mark an action as handled")]
+        indexes = [
+            models.Index(fields=["state", "deadline_at"], name="action_by_state"),
+            models.Index(fields=["tool", "sent_at"], name="action_in_window"),
+            models.Index(fields=["subject"], name="action_by_subject"),
+            models.Index(fields=["customer", "created_at"], name="action_by_customer"),
+            models.Index(fields=["due_at"], name="action_due", condition=Q(due_at__isnull=False)),
+            models.Index(fields=["key"], name="action_by_key", condition=~Q(key="")),
+        ]
+        constraints = [
+            models.CheckConstraint(name="action_state_known", condition=Q(state__in=State.values)),
+            models.CheckConstraint(
+                name="action_money_whole",
+                condition=Q(amount_minor=None, currency="")
+                | (Q(amount_minor__isnull=False, amount_minor__gt=0) & ~Q(currency="")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.money} {self.noun}" if self.money else self.noun
+
+    def get_absolute_url(self) -> str:
+        return reverse("approval", args=[self.pk])
+
+    @property
+    def definition(self) -> Tool | None:
+        return TOOLS.get(self.tool)
+
+    @property
+    def noun(self) -> str:
+        return noun_for(self.tool)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def is_overdue(self) -> bool:
+        deadline = self.deadline_at if self.state == State.WAITING else None
+        return deadline is not None and deadline <= timezone.now()
+
+    @property
+    def status_label(self) -> str:
+        paid = self.state == State.SUCCEEDED and self.money
+        return "Paid" if paid else self.get_state_display()
+
+    @property
+    def money(self) -> Money | None:
+        return Money(self.amount_minor, self.currency) if self.amount_minor else None
+
+    @property
+    def lowered_from(self) -> Money | None:
+        return Money(self.lowered_from_minor, self.currency) if self.lowered_from_minor else None
+
+    @property
+    def effective_arguments(self) -> Arguments:
+        """The agent's arguments, with the amount as a reviewer lowered it."""
+        lowered = {"amount": self.money.decimal} if self.money and self.lowered_from else {}
+        return {**self.arguments, **lowered}
+
+    @property
+    def reasons(self) -> list[Finding]:
+        return [Finding.model_validate(each) for each in self.findings]
+
+    @property
+    def about(self) -> About:
+        return About(
+            agent=self.agent,
+            run_id=self.run_id,
+            action_id=self.pk,
+            customer=self.customer,
+            subject=self.subject,
+        )

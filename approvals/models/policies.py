@@ -1,0 +1,205 @@
+"""What admins set: which tools are granted, the rules over them, and the pause switch."""
+
+from datetime import timedelta
+from typing import Self
+
+from django.conf import settings
+from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals import rule_checks, wording
+from approvals.money import Money, format_cost
+
+AUDITORS = "auditors"
+MAY_REVIEW = ~Q(name=AUDITORS)
+
+
+class Policy(models.Model):
+    name = models.SlugField(unique=True)
+    tools = models.JSONField("granted tools", default=list, blank=True)
+    review_group = models.ForeignKey(
+        Group,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        limit_choices_to=MAY_REVIEW,
+        help_text="Reviews a call that needs a person when no rule names a group. "
+        "Without one, such a call is denied.",
+    )
+    deadline = models.DurationField(
+        default=timedelta(hours=24), help_text="How long a request waits before it expires."
+    )
+    other_currency_group = models.ForeignKey(
+        Group,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        limit_choices_to=MAY_REVIEW,
+        help_text="Signs for money in a currency that the limits do not cover. "
+        "Without one, such a call is denied.",
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "policies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def rules_in_force(self) -> list["Rule"]:
+        return list(Rule.objects.binding(self).exclude(mode=Rule.Mode.OFF))
+
+
+class RuleQuerySet(models.QuerySet["Rule"]):
+    def binding(self, policy: Policy) -> Self:
+        """The policy's own rules, and those that bind every policy."""
+        return self.filter(Q(policy=policy.pk) | Q(policy=None)).select_related("group")
+
+
+class Rule(models.Model):
+    """Denies a call or sends it to a group. With a measure it is a limit, met above a threshold."""
+
+    class Outcome(models.TextChoices):
+        REVIEW = "review", "Ask a person"
+        DENY = "deny", "Deny the call"
+
+    class Mode(models.TextChoices):
+        ENFORCE = "enforce", "Enforced"
+        OBSERVE = "observe", "Observed only"
+        OFF = "off", "Off"
+
+    class Measure(models.TextChoices):
+        SUM = "sum", "Money moved"
+        COUNT = "count", "Number of calls"
+        COST = "cost", "Operating cost, in US dollars"
+
+    class Span(models.TextChoices):
+        CALL = "call", "Each call by itself"
+        WINDOW = "window", "A rolling window"
+        EVER = "ever", "All time"
+
+    class Per(models.TextChoices):
+        CUSTOMER = "customer", "Each customer"
+        SUBJECT = "subject", "Each order (the call's subject)"
+        REQUESTER = "requester", "Each person who enters tickets"
+
+    policy = models.ForeignKey(
+        Policy,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="rules",
+        help_text="Leave empty for a rule that binds, and counts across, every policy.",
+    )
+    position = models.PositiveSmallIntegerField(
+        default=100, help_text="When several rules deny a call, the lowest position answers."
+    )
+    mode = models.CharField(max_length=8, choices=Mode, default=Mode.ENFORCE)
+    tools = models.JSONField()
+
+    measure = models.CharField(max_length=8, choices=Measure, blank=True)
+    threshold = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="In calls, minor units or micro-dollars, by measure."
+    )
+    currency = models.CharField(max_length=3, blank=True)
+    span = models.CharField("counted over", max_length=8, choices=Span, default=Span.CALL)
+    window = models.DurationField(null=True, blank=True)
+    per = models.CharField("counted for", max_length=10, choices=Per, blank=True)
+
+    condition = models.TextField(blank=True, help_text="A CEL expression.")
+    condition_label = models.CharField(
+        "condition in words",
+        max_length=200,
+        blank=True,
+        help_text="Shown in place of the expression, such as “on orders with no delivery date”.",
+    )
+
+    outcome = models.CharField(max_length=8, choices=Outcome, default=Outcome.REVIEW)
+    group = models.ForeignKey(
+        Group,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        limit_choices_to=MAY_REVIEW,
+        help_text="Leave empty for the policy's review group.",
+    )
+    approvers = models.PositiveSmallIntegerField(
+        choices=[(1, "One person"), (2, "Two different people")], default=1
+    )
+    deadline = models.DurationField(
+        null=True, blank=True, help_text="Leave empty for the policy's deadline."
+    )
+    code = models.SlugField(
+        max_length=64, blank=True, help_text="Optional. What the agent is given as the cause."
+    )
+
+    objects = RuleQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["position", "id"]
+        constraints = [
+            models.CheckConstraint(
+                name="limit_has_threshold",
+                condition=Q(measure="") | Q(threshold__isnull=False),
+                violation_error_message="A limit needs a threshold.",
+            ),
+            models.CheckConstraint(
+                name="sum_has_currency",
+                condition=~Q(measure="sum", currency=""),
+                violation_error_message="A limit on money needs a currency.",
+            ),
+            models.CheckConstraint(
+                name="window_has_length",
+                condition=~Q(span="window") | Q(window__isnull=False, window__gt=timedelta()),
+                violation_error_message="A rolling window needs a length.",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return wording.rule_sentence(self)
+
+    def clean(self) -> None:
+        if problems := dict(rule_checks.problems(self)):
+            raise ValidationError(problems)
+
+    @property
+    def enforced(self) -> bool:
+        return self.mode == self.Mode.ENFORCE
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether earlier calls count towards this rule."""
+        return bool(self.measure) and self.span != self.Span.CALL
+
+    def quantity(self, units: int) -> str:
+        """A total in this rule's measure, as people read it."""
+        if self.measure == self.Measure.SUM:
+            return str(Money(units, self.currency))
+        return format_cost(units) if self.measure == self.Measure.COST else f"{units:,}"
+
+
+class RuleSet(models.Model):
+    """The rules exactly as they stood when a call was judged, stored once under their digest."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    rules = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.digest[:12]
+
+
+class Pause(models.Model):
+    """While this row exists, no write by its agent is released. With no agent, none at all."""
+
+    agent = models.CharField(max_length=64, blank=True, unique=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.agent or 'Everything'} is paused"

@@ -1,0 +1,83 @@
+"""Who decided what, and what was paid. Triggers keep decisions and the ledger append-only."""
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from approvals.models.actions import Action
+from approvals.money import Money
+
+
+class Decision(models.Model):
+    class Verdict(models.TextChoices):
+        APPROVED = "approved"
+        LOWERED = "lowered", "Lowered and approved"
+        REJECTED = "rejected"
+
+    action = models.ForeignKey(Action, models.PROTECT, related_name="decisions")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    group_ids = models.JSONField(help_text="The person's groups at the time.")
+    verdict = models.CharField(max_length=8, choices=Verdict)
+    terms = models.CharField(max_length=64)
+    amount_minor = models.PositiveBigIntegerField(null=True, blank=True)
+    currency = models.CharField(max_length=3, blank=True)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.get_verdict_display()} by {self.user}"
+
+    @property
+    def money(self) -> Money | None:
+        return Money(self.amount_minor, self.currency) if self.amount_minor else None
+
+
+class Note(models.Model):
+    """A reviewer's words, kept apart from the decision so that they can be erased."""
+
+    decision = models.OneToOneField(Decision, models.PROTECT, primary_key=True)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class LedgerEntry(models.Model):
+    """Money that moved. A correction is a new entry."""
+
+    class Kind(models.TextChoices):
+        PAYMENT = "payment"
+        REVERSAL = "reversal"
+
+    action = models.ForeignKey(Action, models.PROTECT, related_name="entries", db_index=False)
+    kind = models.CharField(max_length=8, choices=Kind)
+    tool = models.CharField(max_length=64)
+    subject = models.CharField(max_length=100, blank=True, db_index=True)
+    customer = models.CharField(max_length=64, blank=True, db_index=True)
+    amount_minor = models.BigIntegerField(help_text="Negative for a reversal.")
+    currency = models.CharField(max_length=3)
+    reference = models.TextField(blank=True, help_text="The provider's id for the payment.")
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "ledger entries"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["action", "kind"], name="one_entry_per_action_and_kind"
+            ),
+            models.CheckConstraint(
+                name="entry_sign_follows_kind",
+                condition=Q(kind="payment", amount_minor__gt=0)
+                | Q(kind="reversal", amount_minor__lt=0),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.money} {self.kind}"
+
+    @property
+    def money(self) -> Money:
+        return Money(self.amount_minor, self.currency)

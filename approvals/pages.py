@@ -1,0 +1,38 @@
+"""What the pages of this app and of those above it share."""
+
+from collections.abc import Iterable
+from typing import Protocol, TypeVar
+
+from django.contrib.auth.models import User
+from django.core.paginator import Page, Paginator
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from approvals.hooks import Person, hooks
+
+PAGE_SIZE = 50
+
+
+class TeamRequest(HttpRequest):
+    """A request that the middleware let through, so its user is signed in."""
+
+    user: User
+
+
+class AboutCustomer(Protocol):
+    @property
+    def customer(self) -> str: ...
+
+
+M = TypeVar("M", bound=Model)
+Row = TypeVar("Row", bound=AboutCustomer)
+
+
+def page_of(request: HttpRequest, rows: QuerySet[M]) -> Page[M]:
+    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def with_people(rows: Iterable[Row]) -> list[tuple[Row, Person | None]]:
+    listed = list(rows)
+    people = hooks.customers.people(row.customer for row in listed)
+    return [(row, people.get(row.customer)) for row in listed]

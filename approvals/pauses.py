@@ -1,0 +1,47 @@
+"""The pause switch, for one agent or for everything. Reads go on; writes wait, and none is lost."""
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from approvals import events
+from approvals.findings import Finding
+from approvals.locks import lock_gate, writing
+from approvals.models import Action, Pause, State
+from approvals.models.actions import ActionQuerySet
+from approvals.states import move
+from audit.log import About
+
+EVERYTHING = ""
+
+
+def obstacle(action: Action) -> Finding | None:
+    if action.read_only:
+        return None
+    switch = Pause.objects.filter(agent__in=[action.agent, EVERYTHING]).first()
+    return Finding(effect="block", code="paused", message=f"{switch}.") if switch else None
+
+
+def pause(*, agent: str = EVERYTHING, user: User) -> None:
+    with writing():
+        lock_gate()
+        switch, created = Pause.objects.get_or_create(agent=agent, defaults={"user": user})
+        if not created:
+            return
+        events.PAUSED.record(About(agent=agent), user=user)
+        # Unsent calls go back on hold, where they can be rejected and will meet any new rule.
+        for action in _writes_by(agent).filter(state=State.RELEASED).locked():
+            move(action, State.APPROVED, code="paused", message=f"{switch}.")
+
+
+def resume(*, agent: str = EVERYTHING, user: User) -> None:
+    with writing():
+        lock_gate()
+        deleted, _ = Pause.objects.filter(agent=agent).delete()
+        if deleted:
+            events.RESUMED.record(About(agent=agent), user=user)
+            _writes_by(agent).filter(state=State.APPROVED).update(due_at=timezone.now())
+
+
+def _writes_by(agent: str) -> ActionQuerySet:
+    writes = Action.objects.writes()
+    return writes.filter(agent=agent) if agent else writes

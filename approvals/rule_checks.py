@@ -1,0 +1,97 @@
+"""Catching a mistaken rule when it is saved, not when money depends on it."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from babel.numbers import is_currency
+from pydantic import BaseModel
+
+from approvals import conditions
+from approvals.toolbox import TOOLS, Tool
+from approvals.wording import listed
+
+if TYPE_CHECKING:
+    from approvals.models import Rule
+
+Schema = dict[str, Any]
+
+# In `items.exists(item, …)`, `item` looks like a variable but is not one of ours.
+_BOUND_BY_MACRO = re.compile(r"\.(?:all|exists|exists_one|filter|map)\(\s*(\w+)")
+_SAMPLES: dict[str, list[object]] = {
+    "string": ["", "text"],
+    "integer": [0, 10**9],
+    "number": [0.5, 1e9],
+    "boolean": [False, True],
+    "array": [[], []],
+}
+
+
+def problems(rule: "Rule") -> Iterator[tuple[str, str]]:
+    """Each mistake, with the field it is in."""
+    names = rule.tools or []
+    if unknown := [name for name in names if name not in TOOLS]:
+        yield "tools", f"No such tool: {listed(unknown)}. Choose from {listed(sorted(TOOLS))}."
+        return
+    tools = [TOOLS[name] for name in names]
+    if rule.measure == "sum":
+        if moneyless := [each.name for each in tools if not each.effect.moves_money]:
+            yield "measure", f"No money moves through {listed(moneyless)}."
+        if rule.currency and not is_currency(rule.currency):
+            yield "currency", f"{rule.currency!r} is not an ISO 4217 currency code."
+    if rule.measure == "count" and rule.span == "call":
+        yield "span", "Count calls over a rolling window, or over all time."
+    if rule.condition:
+        mistakes = (_mistake_in(rule.condition, each) for each in tools)
+        if mistake := next(filter(None, mistakes), ""):
+            yield "condition", mistake
+
+
+def fields_of(tool: Tool) -> dict[str, Schema]:
+    """What a condition on this tool can read. `conditions.variables` supplies the values."""
+    arguments = {name: each for name, each in _fields(tool.parameters).items() if name != "amount"}
+    money = {"amount_minor": {"type": "integer"}, "currency": {"type": "string"}}
+    return {
+        **arguments,
+        **(_fields(tool.facts) if tool.facts else {}),
+        **(money if tool.effect.moves_money else {}),
+        "agent": {"type": "string"},
+        "tool": {"type": "string"},
+    }
+
+
+def _fields(model: type[BaseModel]) -> dict[str, Schema]:
+    return dict(model.model_json_schema(mode="serialization").get("properties", {}))
+
+
+def _mistake_in(condition: str, tool: Tool) -> str:
+    try:
+        read = set(conditions.compiled(condition).variables())
+    except ValueError as error:
+        return f"This is not valid CEL. {str(error).splitlines()[0].partition('ERROR: ')[2]}"
+    fields = fields_of(tool)
+    if unknown := sorted(read - set(fields) - set(_BOUND_BY_MACRO.findall(condition))):
+        return f"{tool.name} has no field {listed(unknown)}. It has {listed(sorted(fields))}."
+    return _trial(condition, {name: fields[name] for name in read & set(fields)})
+
+
+def _trial(condition: str, fields: dict[str, Schema]) -> str:
+    """Run the condition on made-up values, to find a wrong type or an unknown function."""
+    types = {
+        name: [option.get("type") for option in schema.get("anyOf", [schema])]
+        for name, schema in fields.items()
+    }
+    if any(options[0] not in _SAMPLES for options in types.values()):
+        return ""  # Nested data has no simple stand-in. At run time a mistake still fails closed.
+    for sample in (0, 1):
+        values = {name: _SAMPLES[options[0]][sample] for name, options in types.items()}
+        try:
+            conditions.holds(condition, values)
+        except conditions.BrokenCondition as error:
+            return f"This condition cannot be worked out. {error}"
+        for name in (name for name, options in types.items() if "null" in options):
+            try:
+                conditions.holds(condition, values | {name: None})
+            except conditions.BrokenCondition:
+                return f"{name} can be empty. Begin the condition with “{name} != null &&”."
+    return ""

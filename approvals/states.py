@@ -1,0 +1,62 @@
+"""The only place where an action changes state, so the only place that must log it."""
+
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import connection, transaction
+from django.utils import timezone
+
+from approvals import events
+from approvals.hooks import hooks
+from approvals.models import Action, State
+
+_JUDGED = {State.DENIED, State.WAITING, State.APPROVED, State.RELEASED}
+_ANSWERED = {State.SUCCEEDED, State.FAILED, State.PENDING, State.UNKNOWN, State.SIMULATED}
+_NEXT: dict[str, set[State]] = {
+    "": _JUDGED | {State.SIMULATED},
+    State.WAITING: _JUDGED | {State.REJECTED, State.EXPIRED, State.CANCELLED},
+    State.APPROVED: _JUDGED | {State.REJECTED, State.CANCELLED},
+    State.RELEASED: {State.EXECUTING, State.APPROVED},
+    State.EXECUTING: _ANSWERED,
+    State.PENDING: {State.SUCCEEDED, State.FAILED},
+    State.UNKNOWN: _ANSWERED - {State.UNKNOWN},
+    State.FAILED: {State.SUCCEEDED},  # A late success is always posted.
+    State.SUCCEEDED: {State.REVERSED},
+}
+
+
+class IllegalMove(RuntimeError):
+    pass
+
+
+def can_move(action: Action, state: State) -> bool:
+    return state in _NEXT.get(action.state, ())
+
+
+def move(
+    action: Action,
+    state: State,
+    *,
+    code: str = "",
+    message: str = "",
+    user: User | None = None,
+    **data: Any,
+) -> None:
+    """Save a new or locked action in its next state, with its event, and tell whoever waits."""
+    if not connection.in_atomic_block:
+        raise transaction.TransactionManagementError("A state change needs a transaction.")
+    if not can_move(action, state):
+        raise IllegalMove(f"Action {action.pk} cannot go from {action.state} to {state}.")
+    is_new = not action.state
+    action.state, action.code, action.message = state, code, message
+    action.changed_at = timezone.now()
+    if not action.is_open:
+        action.due_at = action.lease_ends_at = None
+    action.save(force_insert=is_new)
+    cause = {"code": code} if code else {}
+    events.ENTERED[state].record(
+        action.about, user=user, **events.summary_of(action), **cause, **data
+    )
+    if not (action.is_open or is_new):
+        for callback in hooks.on_settled:
+            callback(action)

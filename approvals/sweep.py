@@ -1,0 +1,36 @@
+"""Finds what no message announced: deadlines, dead workers, lost hints, room under a limit."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals import decisions, execution
+from approvals.dispatch import SWEEP_BATCH, send_again
+from approvals.judging import judge_and_route
+from approvals.locks import lock_gate, writing
+from approvals.models import Action, State
+
+
+def sweep() -> None:
+    now = timezone.now()
+    due = Action.objects.filter(due_at__lte=now)
+    for action_id in _batch(Action.objects.filter(state=State.WAITING, deadline_at__lte=now)):
+        decisions.expire_if_overdue(action_id)
+    for action_id in _batch(due.filter(state=State.EXECUTING)):
+        execution.give_up_on_worker(action_id)
+    for action_id in _batch(due.filter(state=State.APPROVED)):
+        _judge_again(action_id)
+    send_again("approvals.execute", Action.objects.filter(state=State.RELEASED))
+    send_again("approvals.recover", Action.objects.filter(state__in=[State.PENDING, State.UNKNOWN]))
+
+
+def _batch(actions: QuerySet[Action]) -> list[UUID]:
+    return list(actions.order_by("due_at", "created_at").values_list("pk", flat=True)[:SWEEP_BATCH])
+
+
+def _judge_again(action_id: UUID) -> None:
+    with writing():
+        lock_gate()
+        if action := Action.objects.filter(pk=action_id, state=State.APPROVED).locked().first():
+            judge_and_route(action, action.policy.rules_in_force())

@@ -1,0 +1,162 @@
+"""The tool contract: a typed function, its declared effect, and how it survives a crash."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NoReturn, get_type_hints
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from approvals import canonical
+from approvals.calls import Arguments, Assessment, Call, GateBypassed, Proposal, Refusal
+from approvals.effects import Confidence, DataClass, Effect, Latency, Trust
+from approvals.money import to_micros
+
+MAX_ARGUMENT_BYTES = 16_384
+TOOLS: dict[str, "Tool"] = {}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tool:
+    name: str
+    noun: str
+    plural: str
+    description: str
+    effect: Effect
+    parameters: type[BaseModel]
+    facts: type[BaseModel] | None
+    key_lifetime: timedelta | None
+    look_up: Callable[[Call], object] | None
+    _function: Callable[..., object]
+    _assess: Callable[..., Assessment] | None
+
+    do_not_call_in_templates = True
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise GateBypassed(f"Only the gate runs a tool. Use run.call({self.name}, ...).")
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return self.parameters.model_json_schema()
+
+    @property
+    def can_be_lowered(self) -> bool:
+        return self.effect.moves_money and "amount" in self.parameters.model_fields
+
+    def canonical_arguments(self, given: object) -> Arguments:
+        if (size := len(canonical.encode(given).encode())) > MAX_ARGUMENT_BYTES:
+            raise Refusal(
+                "invalid_arguments",
+                f"The arguments take {size:,} bytes; the limit is {MAX_ARGUMENT_BYTES:,}.",
+            )
+        if not isinstance(given, dict):
+            raise Refusal("invalid_arguments", "The arguments must be a JSON object.")
+        arguments: Arguments = canonical.plain(self._validated(given))
+        return arguments
+
+    def assess(self, proposal: Proposal, arguments: Arguments) -> Assessment:
+        if self._assess is None:
+            return Assessment(summary=self.noun.capitalize())
+        assessment = self._assess(proposal, **dict(self._validated(arguments)))
+        money = assessment.money
+        if self.effect.moves_money != (money is not None) or (money and money.minor <= 0):
+            raise ValueError("assess gives a positive amount if, and only if, money moves")
+        return assessment
+
+    def perform(self, call: Call, arguments: Arguments) -> object:
+        """For `approvals.execution` alone, which holds the action's lease."""
+        return self._function(call, **dict(self._validated(arguments)))
+
+    def _validated(self, arguments: Arguments) -> BaseModel:
+        try:
+            return self.parameters.model_validate(arguments)
+        except ValidationError as error:
+            raise Refusal("invalid_arguments", explain(error)) from None
+
+
+def explain(error: ValidationError) -> str:
+    """One line that names each bad field and its cause."""
+    causes = (
+        (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))
+        for problem in error.errors()[:5]
+    )
+    return "; ".join(f"{place}: {cause}" if place else cause for place, cause in causes) + "."
+
+
+def tool(
+    *,
+    trust: Trust,
+    read_only: bool = False,
+    reversible: bool = False,
+    moves_money: bool = False,
+    data: DataClass = "internal",
+    latency: Latency = "fast",
+    confidence: Confidence = "exact",
+    cost: str = "0",
+    noun: str = "",
+    plural: str = "",
+    assess: Callable[..., Assessment] | None = None,
+    facts: type[BaseModel] | None = None,
+    key_lifetime: timedelta | None = None,
+    look_up: Callable[[Call], object] | None = None,
+) -> Callable[[Callable[..., object]], Tool]:
+    """Register a function as a tool. docs/extending.md explains each option.
+
+    After a crash, a call is sent again only while the receiver still honours its key
+    (`key_lifetime`). Failing that it is looked up (`look_up`), or else it goes to a person.
+    """
+    effect = Effect(
+        read_only=read_only,
+        reversible=reversible,
+        moves_money=moves_money,
+        trust=trust,
+        data=data,
+        latency=latency,
+        confidence=confidence,
+        cost_micros=to_micros(cost),
+    )
+
+    def register(function: Callable[..., object]) -> Tool:
+        name = function.__name__
+        if name in TOOLS:
+            raise ImproperlyConfigured(f"Two tools are named {name}.")
+        if (moves_money or facts) and assess is None:
+            raise ImproperlyConfigured(f"{name} needs `assess`, to work out its amount and facts.")
+        singular = noun or f"{name} call"
+        TOOLS[name] = Tool(
+            name=name,
+            noun=singular,
+            plural=plural or f"{singular}s",
+            description=inspect.getdoc(function) or "",
+            effect=effect,
+            parameters=_parameters(function),
+            facts=facts,
+            key_lifetime=key_lifetime,
+            look_up=look_up,
+            _function=function,
+            _assess=assess,
+        )
+        return TOOLS[name]
+
+    return register
+
+
+def noun_for(name: str) -> str:
+    return TOOLS[name].noun if name in TOOLS else "call to an unknown tool"
+
+
+def _parameters(function: Callable[..., object]) -> type[BaseModel]:
+    hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters or hints.get(parameters[0].name) is not Call:
+        raise ImproperlyConfigured(f"{function.__name__} must take a `Call` first.")
+    if untyped := [each.name for each in parameters if each.name not in hints]:
+        raise ImproperlyConfigured(f"{function.__name__} needs a type on {', '.join(untyped)}.")
+    fields: dict[str, Any] = {
+        each.name: (hints[each.name], ... if each.default is each.empty else each.default)
+        for each in parameters[1:]
+    }
+    config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+    return create_model(function.__name__, __config__=config, **fields)

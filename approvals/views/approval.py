@@ -1,0 +1,110 @@
+from http import HTTPStatus
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.decorators import permission_required
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from approvals import allowances, attention, decisions, inbox
+from approvals.canonical import digest
+from approvals.forms import DecisionForm
+from approvals.hooks import hooks
+from approvals.models import Action
+from approvals.models.actions import UNRELEASED
+from approvals.pages import TeamRequest, with_people
+
+_STATUS = {
+    decisions.NotAllowed: HTTPStatus.FORBIDDEN,
+    decisions.Overtaken: HTTPStatus.CONFLICT,
+    decisions.Invalid: HTTPStatus.UNPROCESSABLE_ENTITY,
+}
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def detail(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    if request.method != "POST":
+        return _page(request, action, DecisionForm())
+    form = DecisionForm(request.POST)
+    if not form.is_valid():
+        return _page(request, action, form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+    given = form.cleaned_data
+    try:
+        if given["decision"] == "approve":
+            decisions.approve(
+                action_id,
+                user=request.user,
+                terms=given["terms"],
+                amount=given["amount"],
+                note=given["note"],
+            )
+        else:
+            decisions.reject(action_id, user=request.user, note=given["note"])
+    except decisions.DecisionRefused as refusal:
+        action.refresh_from_db()
+        form.add_error(None, str(refusal))
+        return _page(request, action, form, status=_STATUS[type(refusal)])
+    return redirect(action)
+
+
+@require_safe
+def progress(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    context = _progress(request, get_object_or_404(Action, pk=action_id))
+    # Replacing what has not changed would steal the reader's focus and selection.
+    if request.GET.get("version") == context["version"]:
+        return HttpResponse(status=HTTPStatus.NO_CONTENT)
+    return render(request, "approvals/_progress.html", context)
+
+
+@require_POST
+@permission_required("approvals.handle_action", raise_exception=True)
+def mark_handled(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    attention.mark_handled(action_id, user=request.user)
+    return redirect(action)
+
+
+def _page(
+    request: TeamRequest, action: Action, form: DecisionForm, *, status: int = HTTPStatus.OK
+) -> HttpResponse:
+    context = _progress(request, action)
+    reasons = action.reasons
+    if action.state in UNRELEASED and not action.is_overdue:
+        standing = decisions.Standing.of(action)
+        action, reasons = standing.action, list(standing.verdict.findings)
+        context |= {
+            "refusal": standing.verdict.first("deny"),
+            "cannot_approve": standing.bar_to_approving(request.user),
+            "can_reject": not standing.bar_to_rejecting(request.user),
+            "allowances": allowances.for_action(action),
+        }
+    panels: dict[str, list[str]] = {"warning": [], "main": [], "side": []}
+    for panel in (panel for source in hooks.panels for panel in source(action)):
+        panels[panel.place].append(render_to_string(panel.template, panel.context, request))
+    others = Action.objects.filter(customer=action.customer, dry_run=False).exclude(pk=action.pk)
+    context |= {
+        "action": action,
+        "person": with_people([action])[0][1],
+        "reasons": reasons,
+        "form": form,
+        # After a change of terms, the amount they typed may no longer mean what they meant.
+        "typed_amount": form["amount"].data if form["terms"].data == action.terms else "",
+        "panels": panels,
+        "history": others.exclude(amount_minor=None).order_by("-created_at")[:8],
+    }
+    return render(request, "approvals/approval.html", context, status=status)
+
+
+def _progress(request: TeamRequest, action: Action) -> dict[str, Any]:
+    stuck = attention.cause_of(action)
+    return {
+        "action": action,
+        "decisions": action.decisions.select_related("user", "note"),
+        "stuck": stuck,
+        "version": digest([action.changed_at, stuck])[:12],
+        "can_be_handled": stuck and action.state in attention.CAN_BE_HANDLED,
+        "next": inbox.mine(request.user).exclude(pk=action.pk).first(),
+    }
