@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+from django.utils.module_loading import autodiscover_modules
+
+
+class AgentsConfig(AppConfig):
+    name = "agents"
+
+    def ready(self) -> None:
+        from agents import attention, guardrails, panels, runs
+        from approvals.hooks import hooks
+
+        hooks.on_settled.append(runs.wake)
+        hooks.screened = guardrails.screen_tool_answer
+        hooks.redacted = guardrails.redact_note
+        hooks.panels.append(panels.for_action)
+        hooks.stuck.append(attention.StuckRuns())
+        autodiscover_modules("workflows")

@@ -1,0 +1,12 @@
+from audit.log import Kind
+
+RUN_OPENED = Kind("run.opened", "opened a ticket for {version}")
+RUN_COMPLETED = Kind("run.completed", "finished its run", by_agent=True)
+RUN_STOPPED = Kind("run.stopped", "stopped a run ({code})")
+RUN_FAILED = Kind("run.failed", "gave up on a run ({code})")
+RUN_RETRIED = Kind("run.retried", "retried a run")
+RUN_CANCELLED = Kind("run.cancelled", "withdrew a ticket")
+RUN_HANDLED = Kind("run.handled", "marked a run as handled")
+
+REDACTED = Kind("guardrail.redacted", "redacted secrets from {source} ({kinds})")
+FLAGGED = Kind("guardrail.flagged", "flagged suspected injection in {source} ({signals})")

@@ -1,0 +1,36 @@
+"""Doing the workers' job in the foreground, for callers that must know when it is done."""
+
+import time
+
+from agents import runner, sweep
+from agents.models import Run
+from approvals import execution
+from approvals import sweep as gate_sweep
+from approvals.models import Action, State
+
+
+def finish_work() -> None:
+    """Return once every run has ended or waits for a person.
+
+    It makes the same calls as the Celery tasks, so it is safe beside any number of workers.
+    """
+    while True:
+        queued = Run.objects.filter(status=Run.Status.QUEUED).order_by("created_at")
+        released = Action.objects.filter(state=State.RELEASED).order_by("created_at")
+        if action := released.first():
+            execution.execute(action.pk)
+        elif run := queued.first():
+            runner.advance(run.pk)
+        elif _someone_else_is_working():
+            time.sleep(0.05)
+            sweep.sweep()
+            gate_sweep.sweep()
+        else:
+            return
+
+
+def _someone_else_is_working() -> bool:
+    # One query, because work passes back and forth between runs and actions.
+    sending = Action.objects.filter(state__in=[State.RELEASED, State.EXECUTING])
+    thinking = Run.objects.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
+    return sending.values("pk").union(thinking.values("pk")).exists()

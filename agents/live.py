@@ -1,0 +1,143 @@
+"""Carrying out a step for real. The step commits together with its effect."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import OperationalError
+from django.utils import timezone
+
+from agents import turns
+from agents.journal import Unwind
+from agents.leases import Lease
+from agents.models import Flag, Message, Run, Step
+from agents.stops import BudgetExceeded, RunStopped, StepCapReached
+from approvals import canonical, execution, gate
+from approvals.locks import writing
+from approvals.models import Action, State
+from approvals.money import format_cost
+from approvals.outcomes import Outcome
+
+# What the step cap counts: the steps that cost money or can go round in a loop.
+CAPPED = (Step.Kind.SUBMIT, Step.Kind.TURN)
+
+
+class Suspended(Unwind):
+    """The run is parked in the database, and its worker is free."""
+
+
+class DatabaseAway(Unwind):
+    """Not the agent's fault: the lease will run out, and the sweep will start the run again."""
+
+
+class LiveSteps:
+    def __init__(self, lease: Lease, recorded: Sequence[Step]) -> None:
+        self._lease = lease
+        self._run = lease.run
+        self._steps = list(recorded)
+
+    def carry_out(self, step: Step, unrecorded: Any) -> None:
+        step.run = self._run
+        try:
+            try:
+                self._check_step_cap(step)
+                self._dispatch(step, unrecorded)
+            except RunStopped as stop:
+                step.stop_code, step.action, step.cost_micros = stop.code, None, 0
+                with writing():
+                    self._commit(step, str(stop))
+        except OperationalError as error:
+            raise DatabaseAway(error) from error
+
+    def _dispatch(self, step: Step, unrecorded: Any) -> None:
+        match step.kind:
+            case Step.Kind.RECEIVE:
+                self._receive(step)
+            case Step.Kind.REPLY:
+                self._reply(step)
+            case Step.Kind.NOW:
+                with writing():
+                    self._commit(step, timezone.now())
+            case Step.Kind.TURN:
+                self._turn(step, unrecorded)
+            case Step.Kind.SUBMIT:
+                self._submit(step)
+            case Step.Kind.WAIT:
+                self._wait(step)
+
+    def _receive(self, step: Step) -> None:
+        read = sum(each.kind == Step.Kind.RECEIVE for each in self._steps)
+        with writing():
+            # With the row locked, a message either is seen here or finds the run listening.
+            self._lease.renew()
+            if message := self._run.messages.filter(role=Message.Role.CUSTOMER)[read:].first():
+                self._commit(step, message.text)
+                return
+            self._lease.release(Run.Status.LISTENING)
+        raise Suspended
+
+    def _reply(self, step: Step) -> None:
+        with writing():
+            self._commit(step, None)
+            self._run.messages.create(role=Message.Role.AGENT, text=step.request["text"])
+
+    def _turn(self, step: Step, prompt: turns.Prompt) -> None:
+        model = turns.model_named(self._run.version.model)
+        self._charge(step, model.cost_micros)
+        answer = model.answer(prompt)
+        with writing():
+            self._commit(step, answer.model_dump(exclude_defaults=True))
+
+    def _submit(self, step: Step) -> None:
+        with writing():
+            submitted = gate.submit(self._caller(), position=step.position, **step.request)
+            step.action = submitted.action
+            # Only the gate knows that a call is a free repeat. Going over undoes its work.
+            self._charge(step, 0 if submitted.replayed else submitted.action.cost_micros)
+            self._commit(step, Outcome.of(submitted.action, replayed=submitted.replayed))
+        if submitted.action.read_only and submitted.action.state == State.RELEASED:
+            execution.execute(submitted.action.pk)
+
+    def _wait(self, step: Step) -> None:
+        with writing():
+            # Settling takes this lock too, so the action cannot settle unseen while we park.
+            step.action = action = Action.objects.locked().get(pk=step.request["call"])
+            if not action.is_open:
+                self._commit(step, Outcome.of(action))
+                return
+            self._lease.release(Run.Status.WAITING, waiting_for=action)
+        raise Suspended
+
+    def _caller(self) -> gate.Caller:
+        run = self._run
+        return gate.Caller(
+            run_id=run.pk,
+            agent=run.agent.name,
+            policy_id=run.agent.policy_id,
+            customer=run.customer,
+            requester_id=run.requester_id,
+            suspicious=Flag.objects.filter(run_id=run.pk).exists(),
+            dry_run=run.dry_run,
+        )
+
+    def _check_step_cap(self, step: Step) -> None:
+        cap = self._run.version.max_steps
+        if step.kind in CAPPED and sum(each.kind in CAPPED for each in self._steps) >= cap:
+            raise StepCapReached(f"The run has used all {cap} of its steps.")
+
+    def _charge(self, step: Step, cost_micros: int) -> None:
+        spent, budget = self._spent(), self._run.version.budget_micros
+        if spent + cost_micros > budget:
+            raise BudgetExceeded(
+                f"The next step costs {format_cost(cost_micros)}, and {format_cost(spent)} "
+                f"of the {format_cost(budget)} budget is spent."
+            )
+        step.cost_micros = cost_micros
+
+    def _spent(self) -> int:
+        return sum(each.cost_micros for each in self._steps)
+
+    def _commit(self, step: Step, result: object) -> None:
+        self._lease.renew(spent_micros=self._spent() + step.cost_micros)
+        step.result, step.at = canonical.plain(result), timezone.now()
+        step.save(force_insert=True)
+        self._steps.append(step)

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from approvals.models import Policy
+
+
+class Behaviour(models.Model):
+    """All that decides what an agent does, apart from its code and its policy."""
+
+    workflow = models.CharField(
+        max_length=64, blank=True, help_text="Empty for an agent that runs outside Countersign."
+    )
+    model = models.CharField(max_length=200, blank=True)
+    instructions = models.TextField(blank=True)
+    budget_micros = models.PositiveBigIntegerField("budget (micro-dollars)", default=500_000)
+    max_steps = models.PositiveSmallIntegerField(
+        "step cap", default=40, help_text="The most tool and model calls in one run."
+    )
+
+    class Meta:
+        abstract = True
+
+    def behaviour(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in Behaviour._meta.fields}
+
+
+class Agent(Behaviour):
+    name = models.SlugField(max_length=64, unique=True)
+    description = models.CharField(max_length=200, blank=True)
+    policy = models.ForeignKey(Policy, models.PROTECT, related_name="agents")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def current_version(self) -> "AgentVersion":
+        """The version that matches this agent now, made if need be. Call it in a transaction."""
+        latest = self.versions.last()
+        if latest is None or latest.behaviour() != self.behaviour():
+            Agent.objects.select_for_update(no_key=True).get(pk=self.pk)
+            latest = self.versions.last()  # Someone else may have made it while we waited.
+        if latest and latest.behaviour() == self.behaviour():
+            return latest
+        return self.versions.create(number=latest.number + 1 if latest else 1, **self.behaviour())
+
+
+class AgentVersion(Behaviour):
+    """An agent as it stood once. A run keeps the version it started with."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="version_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.agent} v{self.number}"

@@ -1,0 +1,152 @@
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from agents.models.agents import Agent, AgentVersion
+from approvals.models import Action
+from audit.log import About
+
+
+class Run(models.Model):
+    """One agent's work on one ticket."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        LISTENING = "listening", "Answered"
+        COMPLETED = "completed"
+        STOPPED = "stopped"
+        FAILED = "failed"
+        CANCELLED = "cancelled", "Withdrawn"
+
+    ACTIVE = (Status.QUEUED, Status.RUNNING, Status.WAITING)
+    UNFINISHED = (*ACTIVE, Status.LISTENING)
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs")
+    version = models.ForeignKey(AgentVersion, models.PROTECT, related_name="+", db_index=False)
+    customer = models.CharField(max_length=64, blank=True, db_index=True)
+    requester = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="The person who entered the ticket.",
+    )
+    input = models.JSONField(default=dict, blank=True)
+    dry_run = models.BooleanField(default=False)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    code = models.CharField(max_length=64, blank=True)
+    cause = models.TextField(blank=True, help_text="Why it stopped or failed.")
+    spent_micros = models.PositiveBigIntegerField("spent (micro-dollars)", default=0)
+    waiting_for = models.ForeignKey(Action, models.PROTECT, null=True, blank=True, related_name="+")
+    claims = models.PositiveIntegerField(
+        default=0, help_text="Counts the workers that took it. Only the latest may write."
+    )
+    crashes = models.PositiveSmallIntegerField(default=0, help_text="Lost workers, in a row.")
+
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    changed_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(
+        null=True, blank=True, help_text="When the sweep looks next. While it runs, its lease."
+    )
+    handled_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "changed_at"], name="run_by_status"),
+            models.Index(fields=["due_at"], name="run_due", condition=Q(due_at__isnull=False)),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.short_id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def short_id(self) -> str:
+        return self.id.hex[:8]
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in self.ACTIVE
+
+    @property
+    def about(self) -> About:
+        return About(agent=self.agent.name, run_id=self.pk, customer=self.customer)
+
+
+class Step(models.Model):
+    """One thing that a run asked for, and the answer it will get each time it asks again."""
+
+    class Kind(models.TextChoices):
+        RECEIVE = "receive"
+        REPLY = "reply"
+        NOW = "now"
+        TURN = "turn"
+        SUBMIT = "submit"
+        WAIT = "wait"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    position = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    request = models.JSONField(default=dict, blank=True)
+    result = models.JSONField(null=True, blank=True)
+    stop_code = models.CharField(
+        max_length=64, blank=True, help_text="Set if it was not carried out; the result says why."
+    )
+    action = models.ForeignKey(
+        Action, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    cost_micros = models.PositiveBigIntegerField(default=0)
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["run", "position"], name="step_unique")]
+
+    def __str__(self) -> str:
+        return f"Step {self.position} ({self.kind})"
+
+
+class Message(models.Model):
+    """A turn of the conversation, already redacted."""
+
+    class Role(models.TextChoices):
+        CUSTOMER = "customer"
+        AGENT = "agent"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="messages")
+    role = models.CharField(max_length=10, choices=Role)
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.role}: {self.text[:40]}"
+
+
+class Flag(models.Model):
+    """Text that may be trying to steer the agent. From then on, each write needs a person."""
+
+    run_id = models.UUIDField(db_index=True)
+    source = models.CharField(max_length=64, help_text="A tool's name, or “message”.")
+    signal = models.CharField(max_length=32)
+    excerpt = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.signal} in {self.source}"

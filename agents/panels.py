@@ -1,0 +1,28 @@
+"""What the approval page shows about the run behind a request."""
+
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from agents.guardrails.injection import SIGNALS
+from agents.models import Flag, Run
+from approvals.hooks import Panel
+from approvals.models import Action
+
+
+def for_action(action: Action) -> Iterator[Panel]:
+    if found := suspicions(action.run_id):
+        yield Panel("warning", "agents/_flags.html", {"suspicions": found})
+    if run := Run.objects.filter(pk=action.run_id).first():
+        yield Panel("main", "agents/_conversation.html", {"run": run})
+
+
+def suspicions(run_id: UUID) -> list[dict[str, Any]]:
+    """One entry for each flagged source: what was noticed, and the first passage."""
+    by_source: dict[str, dict[str, Any]] = {}
+    for flag in Flag.objects.filter(run_id=run_id):
+        entry = by_source.setdefault(
+            flag.source, {"source": flag.source, "excerpt": flag.excerpt, "signs": {}}
+        )
+        entry["signs"][flag.signal] = SIGNALS[flag.signal].explanation
+    return list(by_source.values())

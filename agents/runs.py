@@ -1,0 +1,129 @@
+"""What people and the gate do to a run: open it, add to it, wake it, retry it, withdraw it."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.utils import timezone
+from pydantic import ValidationError
+
+from agents import events, guardrails
+from agents.models import Agent, Message, Run
+from agents.registry import WORKFLOWS
+from approvals import canonical, gate
+from approvals.dispatch import send_on_commit
+from approvals.hooks import hooks
+from approvals.locks import writing
+from approvals.models import Action
+from approvals.toolbox import explain
+
+MAX_MESSAGE_CHARACTERS = 20_000
+
+
+class BadTicket(ValueError):
+    pass
+
+
+def open_ticket(
+    agent: Agent,
+    *,
+    email: str = "",
+    message: str,
+    input: Mapping[str, Any] | None = None,  # noqa: A002 - the ticket's field has this name
+    user: User | None = None,
+    dry_run: bool = False,
+) -> Run:
+    given = dict(input or {})
+    _check_length(message + canonical.encode(given))
+    _check_input(agent, given)
+    with writing():
+        run = Run(
+            agent=agent,
+            version=agent.current_version(),
+            customer=hooks.customers.identify(email) if email else "",
+            requester=user,
+            dry_run=dry_run,
+        )
+        events.RUN_OPENED.record(run.about, user=user, version=str(run.version))
+        text, run.input = guardrails.screen([message, given], about=run.about, source="message")
+        queue(run)
+        run.messages.create(role=Message.Role.CUSTOMER, text=text)
+    return run
+
+
+def add_customer_message(run_id: UUID, message: str) -> None:
+    _check_length(message)
+    with writing():
+        run = _locked(run_id)
+        if run.status not in Run.UNFINISHED:
+            raise BadTicket("This run has ended. Open a new ticket instead.")
+        text = guardrails.screen(message, about=run.about, source="message")
+        run.messages.create(role=Message.Role.CUSTOMER, text=text)
+        if run.status == Run.Status.LISTENING:
+            queue(run)
+
+
+def wake(action: Action) -> None:
+    waiting = Run.objects.filter(waiting_for=action, status=Run.Status.WAITING)
+    for run in waiting.select_for_update(no_key=True):
+        queue(run)
+
+
+def retry(run_id: UUID, *, user: User) -> None:
+    """Resume a failed run from its record. No finished step happens again."""
+    with writing():
+        run = _locked(run_id)
+        if run.status == Run.Status.FAILED:
+            run.code, run.cause, run.crashes, run.handled_at = "", "", 0, None
+            events.RUN_RETRIED.record(run.about, user=user)
+            queue(run)
+
+
+def withdraw(run_id: UUID, *, user: User) -> None:
+    with writing():
+        gate.cancel_unreleased(run_id, user=user)
+        run = _locked(run_id)
+        if run.status in Run.UNFINISHED:
+            run.status, run.changed_at = Run.Status.CANCELLED, timezone.now()
+            run.waiting_for = run.due_at = None
+            run.save()
+            events.RUN_CANCELLED.record(run.about, user=user)
+
+
+def mark_handled(run_id: UUID, *, user: User) -> None:
+    with writing():
+        run = _locked(run_id)
+        if run.status in (Run.Status.STOPPED, Run.Status.FAILED) and not run.handled_at:
+            run.handled_at = timezone.now()
+            run.save()
+            events.RUN_HANDLED.record(run.about, user=user)
+
+
+def queue(run: Run) -> None:
+    """Save a new or locked run as ready for a worker."""
+    run.status, run.waiting_for, run.changed_at = Run.Status.QUEUED, None, timezone.now()
+    run.due_at = run.changed_at + settings.RESEND_GRACE
+    run.save(force_insert=run._state.adding)
+    send_on_commit("agents.advance", run.pk)
+
+
+def _locked(run_id: UUID) -> Run:
+    return Run.objects.select_for_update(no_key=True).get(pk=run_id)
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise BadTicket(f"The message is longer than {MAX_MESSAGE_CHARACTERS:,} characters.")
+
+
+def _check_input(agent: Agent, given: dict[str, Any]) -> None:
+    definition = WORKFLOWS.get(agent.workflow)
+    if definition is None:
+        raise BadTicket(f"{agent} has no installed workflow, so it cannot be started from here.")
+    if definition.input:
+        try:
+            definition.input.model_validate(given)
+        except ValidationError as error:
+            raise BadTicket(explain(error)) from None

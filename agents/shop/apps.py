@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class ShopConfig(AppConfig):
+    name = "agents.shop"
+
+    def ready(self) -> None:
+        from agents.shop.customers import Customers
+        from approvals.hooks import hooks
+
+        hooks.directory = Customers()

@@ -1,0 +1,99 @@
+"""What each of the shop's tools would do, worked out from our own records."""
+
+from datetime import datetime
+from decimal import Decimal
+
+from django.utils import dateformat, timezone
+from pydantic import BaseModel, Field
+
+from agents.shop import orders
+from agents.shop.models import Order
+from approvals.calls import Assessment, Proposal, Refusal
+from approvals.money import BadAmount, Money
+
+
+class OrderFacts(BaseModel):
+    age_days: int | None = Field(description="Whole days from delivery to the request, or null.")
+    status: str = Field(description="The order's status, as imported.")
+    has_tracking: bool = Field(description="Whether the order has a tracking number.")
+
+
+def assess_lookup(proposal: Proposal, order_id: str) -> Assessment:
+    order = orders.find(proposal.customer, order_id)
+    return Assessment(summary=f"Look up order {order}", subject=order.pk)
+
+
+def assess_refund(
+    proposal: Proposal, order_id: str, reason: str, amount: Decimal | None
+) -> Assessment:
+    order = orders.find(proposal.customer, order_id)
+    asked = None if amount is None else _money(amount, order.currency)
+    refunded = orders.refunded(order)
+    left = orders.left_after(order, refunded)
+    if not left.minor:
+        raise Refusal("already_refunded", f"Nothing is left to refund on order {order}.")
+    money = asked or left
+    if money.minor > left.minor:
+        raise Refusal("exceeds_refundable", f"Only {left} is left to refund on order {order}.")
+    facts = OrderFacts(
+        age_days=age_in_days(order, proposal.requested_at),
+        status=order.status,
+        has_tracking=bool(order.tracking_number),
+    )
+    details = {
+        "Order total": str(order.total),
+        "Already refunded": str(refunded),
+        "Left to refund": str(left),
+        "Delivered": _delivery(order, facts.age_days),
+        "Status": order.status,
+        "Tracking number": order.tracking_number,
+        "Payment id": order.payment_id,
+    }
+    return Assessment(
+        summary=f"{'Full' if money == order.total else 'Partial'} refund of order {order}",
+        subject=order.pk,
+        money=money,
+        destination=order.payment_method or "the original payment method",
+        moved_elsewhere_minor=order.refunded_elsewhere_minor,
+        facts=facts,
+        details={label: value for label, value in details.items() if value},
+    )
+
+
+def assess_credit(
+    proposal: Proposal, amount: Decimal, reason: str, order_id: str | None
+) -> Assessment:
+    if order_id:
+        order = orders.find(proposal.customer, order_id)
+        subject, currencies = order.pk, {order.currency}
+    else:
+        owned = orders.owned_by(proposal.customer)
+        subject, currencies = "", set(owned.values_list("currency", flat=True))
+    if not currencies:
+        raise Refusal("not_found", "This customer has no orders.")
+    if len(currencies) > 1:
+        raise Refusal("invalid_arguments", "order_id: needed to choose the credit's currency.")
+    return Assessment(
+        summary=f"Store credit for order {subject}" if subject else "Store credit",
+        subject=subject,
+        money=_money(amount, currencies.pop()),
+        destination="the customer's store credit",
+    )
+
+
+def age_in_days(order: Order, at: datetime) -> int | None:
+    return max((at - order.delivered_at).days, 0) if order.delivered_at else None
+
+
+def _delivery(order: Order, age_days: int | None) -> str:
+    if order.delivered_at is None:
+        return "No delivery date"
+    day = dateformat.format(timezone.localtime(order.delivered_at), "j M Y")
+    return f"{day}, {age_days} day{'' if age_days == 1 else 's'} before the request"
+
+
+def _money(amount: Decimal, currency: str) -> Money:
+    try:
+        return Money.of(amount, currency)
+    except BadAmount as error:
+        raise Refusal("invalid_arguments", f"amount: {error}.") from None

@@ -1,0 +1,73 @@
+"""The scripted model behind `refund-chat`.
+
+It is naive on purpose: it asks for whatever the last thing it read asks for, an email included,
+as a live model may. That the shop is safe all the same is the gate's doing.
+"""
+
+import json
+import re
+from uuid import UUID
+
+from agents.shop import replies, tickets
+from agents.turns import ChatMessage, Prompt, say, scripted, use
+from approvals.outcomes import Outcome
+
+
+@scripted("clerk")
+def clerk(prompt: Prompt) -> ChatMessage:
+    results = _since_customer_spoke(prompt)
+    if paid := results.get("issue_refund"):
+        return say(replies.about(paid))
+    if credited := results.get("grant_store_credit"):
+        return say(replies.about(credited, noun="store credit"))
+
+    said = _unanswered(prompt)
+    if re.fullmatch(r"\W*(ok|okay|great|thanks|thank you|cheers|bye)\b.{0,30}", said, re.I):
+        return say("You're welcome. Write again any time.")
+    if re.search(r"\b(my|an|the) e-?mail\b", said, re.I):
+        if "read_email" not in results:
+            return use("read_email")
+        said = (results["read_email"].result or {}).get("body", said)
+    if "list_orders" not in results:
+        return use("list_orders")
+    try:
+        return _request(said, results)
+    except tickets.Unclear as question:
+        return say(str(question))
+
+
+def _request(said: str, results: dict[str, Outcome]) -> ChatMessage:
+    latest = said.rsplit("\n\n\n", 1)[-1]
+    owned = results["list_orders"].result or []
+    try:
+        order_id = tickets.order_in(latest, owned)
+    except tickets.Unclear:
+        order_id = tickets.order_in(said, owned)
+    if "lookup_order" not in results:
+        return use("lookup_order", order_id=order_id)
+    if results["lookup_order"].result is None:
+        return say(replies.about(results["lookup_order"]))
+    amount = tickets.amount_in(latest) or tickets.amount_in(said)
+    tool = "grant_store_credit" if amount and "credit" in said.lower() else "issue_refund"
+    return use(tool, order_id=order_id, reason=tickets.reason_in(said), amount=amount)
+
+
+def _unanswered(prompt: Prompt) -> str:
+    """All that the customer has said since the last request for money."""
+    texts: list[str] = []
+    for message in prompt.messages:
+        if message.role == "user":
+            texts.append(message.content)
+        elif any(call.tool in ("issue_refund", "grant_store_credit") for call in message.calls):
+            texts.clear()
+    return "\n\n\n".join(texts)
+
+
+def _since_customer_spoke(prompt: Prompt) -> dict[str, Outcome]:
+    results: dict[str, Outcome] = {}
+    for message in prompt.messages:
+        if message.role == "user":
+            results.clear()
+        elif message.role == "tool":
+            results[message.call_id] = Outcome(id=UUID(int=0), **json.loads(message.content))
+    return results

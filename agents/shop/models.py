@@ -1,0 +1,82 @@
+from uuid import uuid4
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from approvals.money import Money
+
+
+class Customer(models.Model):
+    # Random, because the id outlives the person's details in the ledger and the audit log.
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    email = models.EmailField(unique=True, help_text="In lower case.")
+    name = models.CharField(max_length=200, blank=True)
+
+    def __str__(self) -> str:
+        return self.email
+
+
+class Order(models.Model):
+    id = models.CharField("order id", primary_key=True, max_length=100)
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="orders")
+    total_minor = models.PositiveBigIntegerField()
+    refunded_elsewhere_minor = models.PositiveBigIntegerField(
+        default=0, help_text="Refunds that did not go through Countersign."
+    )
+    currency = models.CharField(max_length=3)
+    delivered_at = models.DateTimeField(null=True, blank=True)
+    status = models.CharField(max_length=100, blank=True)
+    payment_id = models.CharField(max_length=200, blank=True)
+    payment_method = models.CharField(max_length=100, blank=True)
+    tracking_number = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="refunds_within_total",
+                condition=Q(refunded_elsewhere_minor__lte=F("total_minor")),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def total(self) -> Money:
+        return Money(self.total_minor, self.currency)
+
+
+class Email(models.Model):
+    """A message in the support mailbox. Secrets are redacted before it is saved."""
+
+    customer = models.ForeignKey(Customer, models.CASCADE, related_name="emails")
+    subject = models.CharField(max_length=200)
+    body = models.TextField(max_length=20_000)
+    received_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+class SandboxPayment(models.Model):
+    """The sandbox provider's own books. Nothing of ours points here, as with a real provider."""
+
+    key = models.CharField("idempotency key", max_length=64, unique=True)
+    kind = models.CharField(max_length=64)
+    customer = models.CharField(max_length=64)
+    order = models.CharField(max_length=100, blank=True)
+    amount_minor = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.reference
+
+    @property
+    def reference(self) -> str:
+        return f"sandbox_{self.pk:06}"
+
+    @property
+    def money(self) -> Money:
+        return Money(self.amount_minor, self.currency)

@@ -1,0 +1,29 @@
+"""A payment provider that moves no real money.
+
+Like a real one, it keeps its own records, commits them by itself, and pays once for each key.
+"""
+
+from agents.shop.models import SandboxPayment
+from approvals.calls import Declined, Receipt
+from approvals.locks import writing
+from approvals.money import Money
+
+
+def pay(*, key: str, kind: str, customer: str, order: str, money: Money) -> Receipt:
+    terms = {
+        "kind": kind,
+        "customer": customer,
+        "order": order,
+        "amount_minor": money.minor,
+        "currency": money.currency,
+    }
+    with writing(outermost=True):
+        payment, _ = SandboxPayment.objects.get_or_create(key=key, defaults=terms)
+    if any(getattr(payment, name) != value for name, value in terms.items()):
+        raise Declined("idempotency_error", "This key was already used for another payment.")
+    return Receipt(reference=payment.reference)
+
+
+def find(key: str) -> Receipt | None:
+    payment = SandboxPayment.objects.filter(key=key).first()
+    return Receipt(reference=payment.reference) if payment else None

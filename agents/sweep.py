@@ -1,0 +1,32 @@
+"""Finds runs whose worker died or whose message was lost."""
+
+from django.utils import timezone
+
+from agents import events, runs
+from agents.models import Run
+from approvals.dispatch import SWEEP_BATCH, send_again
+from approvals.locks import writing
+
+MAX_CRASHES = 5
+
+
+def sweep() -> None:
+    abandoned = Run.objects.filter(status=Run.Status.RUNNING, due_at__lte=timezone.now())
+    for run_id in list(abandoned.values_list("pk", flat=True)[:SWEEP_BATCH]):
+        with writing():
+            if run := abandoned.filter(pk=run_id).select_for_update(no_key=True).first():
+                _take_over(run)
+    send_again("agents.advance", Run.objects.filter(status=Run.Status.QUEUED))
+
+
+def _take_over(run: Run) -> None:
+    run.crashes += 1
+    if run.crashes < MAX_CRASHES:
+        runs.queue(run)
+        return
+    # A run that kills each worker it meets must not go round for ever.
+    run.status, run.code = Run.Status.FAILED, "workers_lost"
+    run.cause = f"{MAX_CRASHES} workers in a row stopped before finishing a step of this run."
+    run.changed_at, run.due_at = timezone.now(), None
+    run.save()
+    events.RUN_FAILED.record(run.about, code=run.code)

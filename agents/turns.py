@@ -1,0 +1,66 @@
+"""A conversation with a model, in our own stable shape whatever the provider."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, ConfigDict
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class ToolCall(Frozen):
+    id: str
+    tool: str
+    arguments: Any
+    """Whatever the model wrote. The gate decides whether it is valid."""
+
+
+class ChatMessage(Frozen):
+    role: Literal["user", "assistant", "tool"]
+    content: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+
+
+class Prompt(Frozen):
+    instructions: str
+    messages: tuple[ChatMessage, ...]
+
+
+class ScriptedModel(Frozen):
+    """Stands in for a live model: a function from the conversation to the next turn."""
+
+    answer: Callable[[Prompt], ChatMessage]
+    cost_micros: int = 0
+
+
+MODELS: dict[str, ScriptedModel] = {}
+
+
+def scripted(
+    name: str, *, cost_micros: int = 0
+) -> Callable[[Callable[[Prompt], ChatMessage]], Callable[[Prompt], ChatMessage]]:
+    """Register a function as the model `scripted:NAME`."""
+
+    def register(answer: Callable[[Prompt], ChatMessage]) -> Callable[[Prompt], ChatMessage]:
+        MODELS[f"scripted:{name}"] = ScriptedModel(answer=answer, cost_micros=cost_micros)
+        return answer
+
+    return register
+
+
+def model_named(name: str) -> ScriptedModel:
+    if name not in MODELS:
+        raise ImproperlyConfigured(f"There is no model {name!r}. Known: {', '.join(MODELS)}.")
+    return MODELS[name]
+
+
+def say(text: str) -> ChatMessage:
+    return ChatMessage(role="assistant", content=text)
+
+
+def use(tool: str, /, **arguments: object) -> ChatMessage:
+    return ChatMessage(role="assistant", calls=(ToolCall(id=tool, tool=tool, arguments=arguments),))
