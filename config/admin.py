@@ -1,0 +1,31 @@
+"""Group membership is authority over money, so every change to it is audited."""
+
+from django.contrib import admin
+from django.contrib.auth import admin as auth
+from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from audit.admin_bases import AuditedAdmin
+
+admin.site.unregister([Group, User])
+
+
+@admin.register(User)
+class UserAdmin(AuditedAdmin[User], auth.UserAdmin[User]):
+    list_display = ["username", "email", "member_of", "is_active", "is_superuser"]
+    add_fieldsets = [
+        (None, {"fields": ["username", "password1", "password2"]}),
+        ("Role", {"fields": ["groups"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def member_of(self, user: User) -> str:
+        return ", ".join(group.name for group in user.groups.all())
+
+
+@admin.register(Group)
+class GroupAdmin(AuditedAdmin[Group], auth.GroupAdmin):
+    pass

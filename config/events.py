@@ -1,0 +1,4 @@
+from audit.log import Kind
+
+INSTALLED = Kind("installation.created", "set up this installation ({purpose})")
+SIGNED_IN = Kind("user.signed_in", "signed in")

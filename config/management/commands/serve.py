@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+
+from audit.commands import DatabaseCommand
+from config import installation, server
+
+
+class Command(DatabaseCommand):
+    help = "Serve an installation, with its workers and the sweep in the same process."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        server.add_arguments(parser)
+        parser.add_argument("--host", default="127.0.0.1")
+
+    def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        if installation.purpose() is None:
+            raise CommandError("There is no admin or policy yet. Run `countersign init` first.")
+        with server.listening(host=host, port=port, with_workers=not no_worker) as web:
+            address = settings.PUBLIC_URL or f"http://{host}:{web.effective_port}"
+            self.stdout.write(f"Countersign is at {address}/")
+            self.stdout.flush()
+            web.run()

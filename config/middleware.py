@@ -1,0 +1,45 @@
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.cache import add_never_cache_headers, patch_vary_headers
+
+View = Callable[..., HttpResponseBase]
+
+
+class TeamOnlyMiddleware(LoginRequiredMiddleware):
+    """Every page needs a signed-in member of some group, or an admin, unless it opts out."""
+
+    def process_view(
+        self,
+        request: HttpRequest,
+        view_func: View,
+        view_args: tuple[Any, ...],
+        view_kwargs: dict[str, Any],
+    ) -> HttpResponseBase | None:
+        if not getattr(view_func, "login_required", True):
+            return None
+        user = request.user
+        if user.is_authenticated:
+            if not (user.is_staff or user.groups.exists()):
+                raise PermissionDenied("Your account is in no group yet. Ask an admin to add you.")
+            return None
+        if "HX-Request" in request.headers:
+            # A redirect would swap the sign-in page into a fragment, over a half-typed note.
+            return HttpResponse(status=HTTPStatus.UNAUTHORIZED)
+        return super().process_view(request, view_func, view_args, view_kwargs)
+
+
+def never_cache_pages(get_response: View) -> View:
+    """The back button must show neither a fragment nor a request as it used to be."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        add_never_cache_headers(response)
+        patch_vary_headers(response, ["HX-Request"])
+        return response
+
+    return middleware

@@ -1,0 +1,75 @@
+import pytest
+from django.conf import settings
+from django.core.cache import cache
+from django.db import connection
+
+from audit.append_only import protect_sql, unprotect_sql
+from tests.support.installations import Installation
+from tests.support.shops import APPEND_ONLY_TABLES, Shop
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips",
+        action="store_true",
+        help="Fail a test that would be skipped for lack of a service, a program or a browser.",
+    )
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("services") and not (settings.DATABASE_URL and settings.REDIS_URL):
+        pytest.skip("needs PostgreSQL and Redis: set DATABASE_URL and REDIS_URL")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    excused = "outside_data" in getattr(item, "fixturenames", ())
+    if report.skipped and item.config.getoption("no_skips") and not excused:
+        report.outcome, report.longrepr = "failed", f"--no-skips: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def flush_past_the_triggers():
+    """Django empties every table after a test that commits, which the triggers rightly refuse."""
+    operations = type(connection.ops)
+    flush = operations.execute_sql_flush
+
+    def for_each_table(sql):
+        return [each for table in APPEND_ONLY_TABLES for each in sql(connection.vendor, table)]
+
+    def flush_unprotected(self, statements):
+        flush(self, [*for_each_table(unprotect_sql), *statements, *for_each_table(protect_sql)])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "execute_sql_flush", flush_unprotected)
+        yield
+
+
+@pytest.fixture
+def shop(db):
+    """The default policy and agents, and the demo's team, inside a transaction."""
+    cache.clear()
+    return Shop()
+
+
+@pytest.fixture
+def committed_shop(transactional_db):
+    """The same, for tests that need real commits, as threads do."""
+    return Shop()
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with Installation(tmp_path) as empty:
+        yield empty
+
+
+@pytest.fixture
+def outside_data(request):
+    """The folder of data that others wrote, which lies beside the project or nowhere."""
+    folder = request.config.rootpath.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the outside data in ../shared/data")
+    return folder

@@ -1,0 +1,28 @@
+"""The real settings, on a data folder and a Redis prefix that belong to this test process."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from uuid import uuid4
+
+os.environ["COUNTERSIGN_HOME"] = tempfile.mkdtemp(prefix="countersign-tests-")
+atexit.register(shutil.rmtree, os.environ["COUNTERSIGN_HOME"], ignore_errors=True)
+
+from config.settings import *  # noqa: E402, F403
+from config.settings import (  # noqa: E402
+    CELERY_BROKER_TRANSPORT_OPTIONS,
+    DATABASE_URL,
+    DATABASES,
+    HOME,
+    REDIS_URL,
+)
+
+if not DATABASE_URL:
+    # A file, as in real use: threads cannot race on an in-memory database.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+if REDIS_URL:
+    CELERY_BROKER_TRANSPORT_OPTIONS["global_keyprefix"] = f"countersign-test-{uuid4().hex}:"
+# Threads that outlive a test would otherwise keep its database open.
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
