@@ -53,12 +53,15 @@ def open_ticket(
     return run
 
 
-def add_customer_message(run_id: UUID, message: str) -> None:
+def add_customer_message(run_id: UUID, message: str, *, user: User | None = None) -> None:
     _check_length(message)
     with writing():
         run = _locked(run_id)
         if run.status not in Run.UNFINISHED:
             raise BadTicket("This run has ended. Open a new ticket instead.")
+        # Anyone else could put words in the customer's mouth, and then approve the result.
+        if user and user.pk != run.requester_id:
+            raise BadTicket("Only the person who entered a ticket can add to it.")
         text = guardrails.screen(message, about=run.about, source="message")
         run.messages.create(role=Message.Role.CUSTOMER, text=text)
         if run.status == Run.Status.LISTENING:

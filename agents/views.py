@@ -47,12 +47,12 @@ def run_updates(request: HttpRequest, run_id: UUID, seen: int) -> HttpResponse:
 
 @require_POST
 @operates_runs
-def add_message(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def add_message(request: TeamRequest, run_id: UUID) -> HttpResponse:
     run = get_object_or_404(Run, pk=run_id)
     form = MessageForm(request.POST)
     if form.is_valid():
         try:
-            runs.add_customer_message(run_id, form.cleaned_data["message"])
+            runs.add_customer_message(run_id, form.cleaned_data["message"], user=request.user)
         except runs.BadTicket as error:
             form.add_error("message", str(error))
         else:

@@ -54,7 +54,8 @@ class Standing:
         groups = set(verdict.signatures_needed) | awaited
         if not groups and action.policy.review_group_id:
             groups = {action.policy.review_group_id}
-        return cls(action, verdict, groups, signatures.unsigned_groups(action, verdict) | awaited)
+        unsigned = signatures.unsigned_groups(action, verdict) | awaited
+        return cls(action, verdict, groups, unsigned or groups)
 
     def bar_to_rejecting(self, user: User) -> DecisionRefused | None:
         if signatures.group_ids(user) & self.groups:

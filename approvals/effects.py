@@ -1,7 +1,7 @@
 """What a tool declares that it does to the world."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -24,6 +24,9 @@ class Effect:
     cost_micros: int
 
     def __post_init__(self) -> None:
+        # The gate checks for the stricter levels by name, so a misspelt one would check nothing.
+        if self.trust not in get_args(Trust):
+            raise ImproperlyConfigured(f"trust must be one of {', '.join(get_args(Trust))}.")
         if self.read_only and self.moves_money:
             raise ImproperlyConfigured("A read-only tool cannot move money.")
         if self.trust == "automatic" and self.risk == "high":

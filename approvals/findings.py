@@ -55,5 +55,13 @@ class Verdict:
                 needed[each.group_id] = max(each.approvers, needed.get(each.group_id, 0))
         return needed
 
+    def headline(self, groups: set[int]) -> Finding | None:
+        """Why the last of these groups is asked. Rules tend to run from routine to grave."""
+        firsts: dict[int | None, Finding] = {}
+        for each in self.enforced("review"):
+            if each.group_id in groups:
+                firsts.setdefault(each.group_id, each)
+        return next(reversed(firsts.values()), None)
+
     def deadline(self, default: timedelta) -> timedelta:
         return min((each.deadline or default for each in self.enforced("review")), default=default)

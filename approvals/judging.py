@@ -20,6 +20,10 @@ from approvals.toolbox import TOOLS, Tool
 
 logger = logging.getLogger(__name__)
 
+_ASKED_EARLIER = Finding(
+    effect="review", code="needs_review", message="It was sent for review earlier."
+)
+
 
 def granted_tool(policy: Policy, name: str) -> Tool:
     if name in TOOLS and name in policy.tools:
@@ -126,11 +130,7 @@ def _park(action: Action, verdict: Verdict, groups: set[int]) -> None:
     if action.state != State.WAITING or groups - signatures.awaited_groups(action):
         action.deadline_at = timezone.now() + verdict.deadline(action.policy.deadline)
     action.due_at = None
-    reviews = verdict.enforced("review")
-    cause = next(
-        (each for each in reviews if each.group_id in groups),
-        Finding(effect="review", code="needs_review", message="It was sent for review earlier."),
-    )
+    cause = verdict.headline(groups) or _ASKED_EARLIER
     names = sorted(Group.objects.filter(pk__in=groups).values_list("name", flat=True))
     _enter(action, State.WAITING, cause, groups=names)
     action.awaiting.set(groups)

@@ -28,8 +28,8 @@ def clerk(prompt: Prompt) -> ChatMessage:
         if "read_email" not in results:
             return use("read_email")
         said = (results["read_email"].result or {}).get("body", said)
-    if "list_orders" not in results:
-        return use("list_orders")
+    if not tickets.asks_for_money(said):
+        return say(replies.ONLY_REFUNDS)
     try:
         return _request(said, results)
     except tickets.Unclear as question:
@@ -37,6 +37,8 @@ def clerk(prompt: Prompt) -> ChatMessage:
 
 
 def _request(said: str, results: dict[str, Outcome]) -> ChatMessage:
+    if "list_orders" not in results:
+        return use("list_orders")
     latest = said.rsplit("\n\n\n", 1)[-1]
     owned = results["list_orders"].result or []
     try:

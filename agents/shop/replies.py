@@ -4,6 +4,8 @@ from approvals.models import State
 from approvals.money import Money
 from approvals.outcomes import Outcome
 
+ONLY_REFUNDS = "I can help with refunds. If you would like one, tell me what went wrong."
+
 _DENIALS = {
     "not_found": "I can't find that order under your email address. Please check its number.",
     "already_refunded": "That order has already been refunded in full.",

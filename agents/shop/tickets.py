@@ -14,6 +14,7 @@ REASONS = {
     "wrong_item": r"wrong (?:item|size|colou?r|model)",
     "changed_mind": r"changed my mind|no longer (?:need|want)|(?:n.t|not) (?:need|want|fit)",
 }
+_ASKS_FOR_MONEY = re.compile(r"refund|money back|reimburs|return|cancel|credit", re.IGNORECASE)
 _WORD = re.compile(r"#?\w(?:[\w/.-]*\w)?")
 _LIKE_AN_ID = re.compile(r"#\w*\d[\w-]*|[A-Za-z]{1,5}-?\d{3,}[\w-]*")
 _FIGURE = r"\d(?:[\d.,]*\d)?"
@@ -27,6 +28,11 @@ _AMOUNT = re.compile(
 
 class Unclear(Exception):
     """The message is a question to put to the customer."""
+
+
+def asks_for_money(message: str) -> bool:
+    """A question about a parcel, or a word of thanks, is no reason to pay."""
+    return reason_in(message) != "other" or bool(_ASKS_FOR_MONEY.search(message))
 
 
 def order_in(message: str, owned: Sequence[str]) -> str:

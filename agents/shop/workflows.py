@@ -30,6 +30,9 @@ def refund_desk(run: RunHandle) -> None:
     order_id, amount = request.order_id, request.amount
     # With the order given as a field, the fields are the request and the text is only context.
     if order_id is None:
+        while not (request.reason or amount or tickets.asks_for_money(message)):
+            run.reply(replies.ONLY_REFUNDS)
+            message += f"\n{run.receive()}"
         owned = run.call(list_orders).result or []
         order_id = _until_clear(run, message, lambda text: tickets.order_in(text, owned))
         amount = amount or _until_clear(run, message, tickets.amount_in)
