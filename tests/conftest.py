@@ -1,9 +1,12 @@
 import pytest
+import time_machine
 from django.conf import settings
 from django.core.cache import cache
 from django.db import connection
+from django.utils import timezone
 
 from audit.append_only import protect_sql, unprotect_sql
+from tests.support import tools
 from tests.support.installations import Installation
 from tests.support.shops import APPEND_ONLY_TABLES, Shop
 
@@ -58,6 +61,19 @@ def shop(db):
 def committed_shop(transactional_db):
     """The same, for tests that need real commits, as threads do."""
     return Shop()
+
+
+@pytest.fixture
+def receiver():
+    tools.receiver.reset()
+    return tools.receiver
+
+
+@pytest.fixture
+def clock():
+    """The present, standing still until a test calls `clock.shift`."""
+    with time_machine.travel(timezone.now(), tick=False) as traveller:
+        yield traveller
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from datetime import timedelta
 from itertools import count
 from uuid import uuid4
 
+from django.apps import apps
 from django.contrib.auth.models import Group, User
 from django.test import Client
 from django.utils import timezone
@@ -135,3 +136,7 @@ def fresh(instance):
 
 def awaited(action):
     return sorted(group.name for group in action.awaiting.all())
+
+
+def whole_database():
+    return repr([list(model.objects.values()) for model in apps.get_models()])

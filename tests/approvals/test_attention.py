@@ -1,0 +1,54 @@
+from datetime import timedelta
+
+from django.conf import settings
+
+from agents import runs
+from agents.models import Agent
+from approvals import attention, decisions
+
+
+def causes():
+    return [stuck.cause for stuck in attention.oldest(10)]
+
+
+def test_work_that_is_merely_waiting_is_not_stuck(shop):
+    shop.refund(shop.order("150"))
+    shop.refund(shop.order("5"))
+    assert attention.count() == 0
+
+
+def test_a_payment_or_a_run_that_no_worker_takes_is_listed(shop, clock):
+    shop.refund(shop.order("5"))
+    runs.open_ticket(Agent.objects.get(name="refund-chat"), message="Thanks!")
+    clock.shift(settings.STALLED_AFTER + timedelta(seconds=1))
+    assert causes() == [attention.NO_WORKER] * 2
+    shop.work()
+    assert causes() == []
+
+
+def test_an_expired_request_is_listed(shop, clock):
+    shop.refund(shop.order("150"))
+    clock.shift(timedelta(days=2))
+    shop.sweep()
+    assert causes() == ["Nobody decided in time."]
+
+
+def test_a_request_that_only_its_author_could_sign_is_listed(shop):
+    shop.refund(shop.order("600"), caller=shop.caller(requester_id=shop.fran.pk))
+    assert "nobody is left to sign" in causes()[0]
+    shop.user("finn", "finance")
+    assert causes() == []
+
+
+def test_a_request_short_of_a_second_person_is_listed_once_the_first_has_signed(shop):
+    shop.rule(approvers=2, group=shop.fran.groups.get(name="finance"))
+    action = shop.refund(shop.order("5"))
+    decisions.approve(action.pk, user=shop.fran)
+    assert "It needs finance" in causes()[0]
+
+
+def test_an_open_call_cannot_be_dismissed(shop, clock):
+    action = shop.refund(shop.order("5"))
+    clock.shift(timedelta(hours=1))
+    attention.mark_handled(action.pk, user=shop.sam)
+    assert attention.count() == 1

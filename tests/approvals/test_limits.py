@@ -1,0 +1,135 @@
+from datetime import timedelta
+
+import pytest
+
+from agents.shop.setup import over
+from approvals import decisions
+from approvals.calls import Declined
+from approvals.models import Policy, Rule
+from tests.support import tools
+from tests.support.shops import awaited, fresh
+
+HOUR = timedelta(hours=1)
+HOURLY = {"span": "window", "window": HOUR, "outcome": "deny"}
+
+
+def states(*actions):
+    return [fresh(action).state for action in actions]
+
+
+def test_splitting_a_refund_does_not_get_under_the_threshold(shop):
+    order = shop.order("400")
+    parts = [shop.refund(order, amount) for amount in ("40", "41", "42", "19")]
+    assert states(*parts) == ["released", "released", "waiting", "released"]
+
+
+def test_a_limit_on_each_call_names_itself(shop):
+    shop.rule(**over("20"), outcome="deny")
+    action = shop.refund(shop.order("20.01"))
+    assert (action.code, action.message) == ("limit_exceeded", "Refunds over $20 each are denied.")
+
+
+def test_a_window_rolls_from_the_time_of_sending(shop, clock):
+    shop.rule(measure="count", threshold=1, **HOURLY)
+    shop.refund(shop.order("5"))
+    clock.shift(HOUR * 5)
+    assert shop.refund(shop.order("5")).state == "denied", "unsent, it counts at any age"
+    shop.work()
+    clock.shift(HOUR - timedelta(seconds=1))
+    assert shop.refund(shop.order("5")).state == "denied"
+    clock.shift(1)
+    assert shop.refund(shop.order("5")).state == "released"
+
+
+def test_waiting_requests_do_not_eat_the_allowance(shop):
+    shop.rule(**over("200"), **HOURLY)
+    junk = [shop.refund(shop.order("190")) for _ in range(3)]
+    assert states(*junk, shop.refund(shop.order("50"))) == [*["waiting"] * 3, "released"]
+
+
+def test_a_signed_request_waits_for_room_and_then_goes_by_itself(shop, clock):
+    shop.rule(**over("200"), **HOURLY)
+    first, second = shop.refund(shop.order("150")), shop.refund(shop.order("160"))
+    for action in (first, second):
+        decisions.approve(action.pk, user=shop.sam)
+    shop.work()
+    assert (fresh(second).state, second.code) == ("approved", "limit_exceeded")
+
+    clock.shift(HOUR / 2)
+    shop.sweep()
+    assert shop.ledger() == ["150.00"]
+    clock.shift(HOUR * 48)
+    shop.sweep()
+    assert shop.ledger() == ["150.00", "160.00"]
+
+
+def test_two_waiting_refunds_that_together_pass_500_need_finance_for_the_second(shop):
+    order = shop.order("900")
+    first, second = shop.refund(order, "300"), shop.refund(order, "290")
+    decisions.approve(first.pk, user=shop.sam)
+    decisions.approve(second.pk, user=shop.sam)
+    assert (fresh(second).state, awaited(second)) == ("waiting", ["finance"])
+    decisions.approve(second.pk, user=shop.fran)
+    shop.work()
+    assert shop.ledger() == ["300.00", "290.00"]
+
+
+@pytest.mark.parametrize(
+    ("error", "next_state"), [(Declined("no", "No."), "released"), (TimeoutError(), "denied")]
+)
+def test_only_a_definite_failure_gives_the_allowance_back(shop, receiver, error, next_state):
+    shop.grant(tools.pay_blind)
+    shop.rule("pay_blind", **over("10"), **HOURLY)
+    receiver.answers = [error]
+    shop.submit("pay_blind", {"amount": "9"})
+    shop.work()
+    assert shop.submit("pay_blind", {"amount": "8"}).action.state == next_state
+
+
+def test_a_limit_can_count_for_each_person_who_enters_tickets(shop):
+    shop.rule(measure="count", threshold=1, per="requester", **HOURLY)
+    asked = [
+        shop.refund(shop.order("5"), caller=shop.caller(requester_id=user.pk))
+        for user in (shop.sam, shop.sasha, shop.sam)
+    ]
+    assert states(*asked) == ["released", "released", "denied"]
+
+
+@pytest.mark.parametrize(("for_all", "state"), [(True, "denied"), (False, "released")])
+def test_a_limit_counts_one_policy_or_all(shop, for_all, state):
+    other = Policy.objects.create(name="other", tools=["issue_refund"])
+    shop.rule(policy=other, **over("1000"), outcome="deny")
+    shop.rule(policy=None if for_all else shop.policy, measure="count", threshold=1, **HOURLY)
+    shop.refund(shop.order("5"), caller=shop.caller(policy_id=other.pk))
+    assert shop.refund(shop.order("5")).state == state
+
+
+def test_an_orders_refunds_count_whichever_policy_allowed_them(shop):
+    other = Policy.objects.create(name="other", tools=["issue_refund"])
+    shop.rule(policy=other, **over("1000"), outcome="deny")
+    order = shop.order("400")
+    shop.refund(order, "99", caller=shop.caller(policy_id=other.pk))
+    assert awaited(shop.refund(order, "2")) == ["support"]
+
+
+def test_reads_can_be_limited_too(shop):
+    shop.rule("list_orders", measure="cost", threshold=15_000, **HOURLY)
+    first, second = (shop.submit("list_orders", {}).action for _ in range(2))
+    assert states(first, second) == ["released", "denied"]
+
+
+def test_a_rule_tightened_while_a_request_waits_applies_at_release(shop):
+    action = shop.refund(shop.order("150"))
+    rules_on_arrival = action.rule_set
+    shop.rule(**over("120"), outcome="deny")
+    decided = decisions.approve(action.pk, user=shop.sam)
+    assert (decided.state, decided.code) == ("denied", "limit_exceeded")
+    added = [each for each in decided.rule_set.rules if each not in rules_on_arrival.rules]
+    assert [each["sentence"] for each in added] == ["Refunds over $120 each are denied"]
+
+
+def test_an_observed_rule_is_recorded_and_stops_nothing(shop):
+    rule = shop.rule(**over("1"), outcome="deny", mode=Rule.Mode.OBSERVE)
+    action = shop.refund(shop.order("5"))
+    assert action.state == "released"
+    assert [(each.rule_id, each.observed) for each in action.reasons] == [(rule.pk, True)]

@@ -1,0 +1,113 @@
+from decimal import Decimal
+
+import pytest
+from pytest_django.asserts import assertContains
+
+from agents import runs
+from agents.models import Run
+from agents.shop import mailbox, tickets
+from agents.shop.models import Email
+from agents.workflows import WAITING_NOTICE
+from approvals import decisions
+from tests.support.agents import replies
+from tests.support.shops import CUSTOMER, fresh
+
+BOTH = pytest.mark.parametrize("agent", ["refund-desk", "refund-chat"])
+
+
+@pytest.mark.parametrize(
+    ("message", "amount"),
+    [
+        ("Refund ORD-1042, bought 2026-03-04.", None),
+        ("Just $12.50, please.", Decimal("12.50")),
+        ("It cost $1,249.", Decimal(1249)),
+        ("12,50 € zurück", Decimal("12.50")),
+        ("20 dollars, I mean $20.00", Decimal(20)),
+    ],
+)
+def test_the_amount_is_read_from_the_message(message, amount):
+    assert tickets.amount_in(message) == amount
+
+
+@pytest.mark.parametrize("message", ["I paid $80 and want $20.", "€1.250 back", "$5.005"])
+def test_an_unclear_amount_is_asked_about_not_guessed(message):
+    with pytest.raises(tickets.Unclear, match="How much"):
+        tickets.amount_in(message)
+
+
+@BOTH
+def test_a_small_refund_is_paid_from_the_message_alone(shop, agent):
+    shop.order("80", id="#W100")
+    shop.order("70", id="#W200")
+    run = shop.ticket("w200 arrived broken, $25 would do.", agent=agent)
+    assert replies(run) == ["Your refund of $25.00 has been issued."]
+    assert shop.provider() == ["25.00"]
+
+
+@BOTH
+def test_the_customer_is_asked_which_order_they_mean(shop, agent):
+    shop.order("80", id="A-100")
+    shop.order("70", id="B-200")
+    run = shop.ticket("It arrived broken.", agent=agent)
+    assert replies(run)[0].startswith("Which order is this about")
+    runs.add_customer_message(run.pk, "B-200")
+    shop.work()
+    assert shop.provider() == ["70.00"]
+
+
+@BOTH
+def test_someone_elses_order_is_not_swapped_for_ones_own(shop, agent):
+    shop.order("80", id="ORD-100")
+    shop.order("70", id="ORD-200", email="other@example.com")
+    assert "can't find that order" in replies(shop.ticket("Refund ORD-200", agent=agent))[0]
+    assert shop.provider() == []
+
+
+@BOTH
+@pytest.mark.parametrize("message", ["Where is my parcel?", "Thanks for the $5 voucher on ORD-100"])
+def test_a_ticket_that_asks_for_no_money_pays_none(shop, agent, message):
+    shop.order("80", id="ORD-100")
+    run = shop.ticket(message, agent=agent)
+    assert (run.status, len(replies(run)), shop.provider()) == ("listening", 1, [])
+
+
+def test_fields_win_over_the_message(shop):
+    order = shop.order("80")
+    shop.ticket("I paid $80 and want $20.", order_id=order.pk, reason="scratch", amount="15")
+    assert shop.provider() == ["15.00"]
+
+
+def test_the_customer_hears_that_it_waits_and_never_the_reviewers_note(shop):
+    run = shop.ticket(order_id=shop.order("150").pk)
+    decisions.reject(run.waiting_for_id, user=shop.sam, note="Looks like fraud.")
+    shop.work()
+    assert fresh(run).status == "completed"
+    assert replies(run) == [
+        WAITING_NOTICE,
+        "I'm sorry, our team reviewed this refund and could not approve it.",
+    ]
+
+
+def test_the_mailbox_stores_no_card_number_and_shows_nobody_elses_mail(shop):
+    theirs = shop.order("5", email="other@example.com").customer
+    mailbox.deliver(Email(customer=theirs, subject="Card", body="4242424242424242"))
+    assert Email.objects.get().body == "[redacted card ending 4242]"
+    action = shop.submit("read_email", {}).action
+    shop.work()
+    assert fresh(action).code == "not_found"
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"customer": "maya"}, "Enter a valid email address"),
+        ({"amount": "-3"}, "-3 is not greater than zero"),
+        ({"message": "x" * 20_001}, "at most 20000 characters"),
+        ({"agent": "storefront"}, "Select a valid choice"),
+        ({"agent": "refund-chat", "amount": "5"}, "refund-chat reads only the message"),
+    ],
+)
+def test_a_bad_ticket_names_the_cause_and_starts_nothing(shop, fields, cause):
+    ticket = {"customer": CUSTOMER, "message": "Broken.", "agent": "refund-desk"} | fields
+    assertContains(shop.client(shop.sam).post("/tickets/new/", ticket), cause, status_code=422)
+    assert not Run.objects.exists()
