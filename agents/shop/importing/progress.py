@@ -1,0 +1,11 @@
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+
+def progress(rows: Iterable[T], doing: str, *, total: int) -> Iterable[T]:
+    """A bar on standard error, if that is a terminal."""
+    return tqdm(rows, desc=doing, total=total, unit=" rows", disable=None, leave=False)
