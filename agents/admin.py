@@ -1,13 +1,12 @@
-from typing import Any
-
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
-from agents import turns
-from agents.models import Agent, AgentVersion, Run
+from agents import checks, documents, turns
+from agents.models import Agent, AgentVersion, Document, DocumentVersion, Run
 from agents.registry import WORKFLOWS
 from approvals.admin.fields import CostField
+from approvals.admin.forms import GuardedForm
 from approvals.money import format_cost
 from audit.admin_bases import AuditedAdmin, ReadOnlyAdmin
 
@@ -21,7 +20,7 @@ def _models() -> list[tuple[str, str]]:
     return [("", "None"), *((name, name) for name in sorted(turns.MODELS))]
 
 
-class AgentForm(forms.ModelForm[Agent]):
+class AgentForm(GuardedForm[Agent]):
     workflow = forms.ChoiceField(choices=_workflows, required=False)
     model = forms.ChoiceField(choices=_models, required=False)
     budget_micros = CostField(
@@ -38,12 +37,9 @@ class AgentForm(forms.ModelForm[Agent]):
             *("workflow", "model", "instructions", "budget_micros", "max_steps"),
         ]
 
-    def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
-        definition = WORKFLOWS.get(given.get("workflow", ""))
-        if definition and definition.uses_model and given.get("model") == "":
-            self.add_error("model", f"The workflow {definition.name} needs a model.")
-        return given
+    def objections(self) -> list[str]:
+        agent = self.instance
+        return list(map(str, checks.problems(agent, agent.policy, agent.policy.rules_in_force())))
 
 
 @admin.register(Agent)
@@ -63,6 +59,27 @@ class AgentAdmin(AuditedAdmin[Agent]):
 class AgentVersionAdmin(ReadOnlyAdmin[AgentVersion]):
     list_display = ["__str__", "workflow", "model", "created_at"]
     list_filter = ["agent"]
+
+
+@admin.register(Document)
+class DocumentAdmin(AuditedAdmin[Document]):
+    list_display = ["title", "topic", "version"]
+    search_fields = ["title", "text"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Document | None = None) -> list[str]:
+        return ["topic", "version"] if obj else []
+
+    def save_model(
+        self, request: HttpRequest, obj: Document, form: forms.ModelForm[Document], change: bool
+    ) -> None:
+        super().save_model(request, obj, form, change)
+        documents.publish(obj)
+
+
+@admin.register(DocumentVersion)
+class DocumentVersionAdmin(ReadOnlyAdmin[DocumentVersion]):
+    list_display = ["__str__", "title", "created_at"]
+    list_filter = ["topic"]
 
 
 @admin.register(Run)

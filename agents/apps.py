@@ -6,12 +6,13 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
-        from agents import attention, guardrails, panels, runs
+        from agents import attention, checks, guardrails, panels, runs
         from approvals.hooks import hooks
 
         hooks.on_settled.append(runs.wake)
         hooks.screened = guardrails.screen_tool_answer
         hooks.redacted = guardrails.redact_note
+        hooks.policy_problems = checks.of_policy
         hooks.panels.append(panels.for_action)
         hooks.stuck.append(attention.StuckRuns())
         autodiscover_modules("workflows")

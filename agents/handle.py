@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
+from agents.documents import Passage
+from agents.grounding import Grounded
 from agents.journal import Journal
 from agents.models import Run, Step
+from agents.stops import InvalidAnswer
 from agents.turns import ChatMessage, Prompt
 from approvals import canonical
 from approvals.outcomes import Outcome
-from approvals.toolbox import Tool
+from approvals.toolbox import Tool, explain
+
+T = TypeVar("T")
 
 
 class RunHandle:
@@ -20,6 +27,7 @@ class RunHandle:
 
     def __init__(self, run: Run, journal: Journal) -> None:
         self.input: dict[str, Any] = canonical.plain(run.input)
+        self._dry_run = run.dry_run
         self._version = run.version
         self._journal = journal
 
@@ -58,3 +66,42 @@ class RunHandle:
         }
         answer = self._journal.take(Step.Kind.TURN, request, unrecorded=prompt)
         return ChatMessage.model_validate(answer)
+
+    def ask(self, answer_type: type[T], question: str, *, stand_in: T | None = None) -> T:
+        """The model's answer as a value of this type. Any other raises `InvalidAnswer`.
+
+        In a dry run a `stand_in`, if given, is the answer, and the model is not called.
+        """
+        adapter = TypeAdapter(answer_type)
+        prompt = Prompt(
+            instructions=self._version.instructions,
+            messages=(ChatMessage(role="user", content=question),),
+            answer_schema=adapter.json_schema(),
+        )
+        request = {"question": question, "type": getattr(answer_type, "__name__", "")}
+        if self._dry_run and stand_in is not None:
+            request["stand_in"] = adapter.dump_json(stand_in).decode()
+        answer = self._journal.take(Step.Kind.ASK, request, unrecorded=prompt)
+        try:
+            return adapter.validate_json(ChatMessage.model_validate(answer).content, strict=True)
+        except ValidationError as error:
+            raise InvalidAnswer(f"The model's answer was refused. {explain(error)}") from None
+
+    def retrieve(self, topic: str) -> Grounded[str]:
+        """The policy document with this topic. Raises `NoSuchDocument`."""
+        return self._grounded({"topic": topic})
+
+    def search(self, query: str) -> Grounded[str]:
+        """The paragraph of any policy document that fits best. Raises `NoSuchDocument`."""
+        return self._grounded({"query": query})
+
+    def _grounded(self, request: dict[str, str]) -> Grounded[str]:
+        passage = Passage.model_validate(self._journal.take(Step.Kind.RETRIEVE, request))
+        citation = {"source": passage.source, "sha256": passage.sha256}
+        return Grounded(
+            source=passage.source,
+            retrieved_at=passage.retrieved_at,
+            sha256=passage.sha256,
+            _value=passage.text,
+            _record_drop=lambda: self._journal.take(Step.Kind.UNGROUND, citation),
+        )

@@ -6,19 +6,26 @@ from typing import Any
 from django.db import OperationalError
 from django.utils import timezone
 
-from agents import turns
+from agents import documents, events, guardrails, turns
 from agents.journal import Unwind
 from agents.leases import Lease
 from agents.models import Flag, Message, Run, Step
-from agents.stops import BudgetExceeded, RunStopped, StepCapReached
+from agents.stops import (
+    BudgetExceeded,
+    ModelCallDenied,
+    NoSuchDocument,
+    RunStopped,
+    StepCapReached,
+)
+from agents.tools import model_call
 from approvals import canonical, execution, gate
 from approvals.locks import writing
 from approvals.models import Action, State
-from approvals.money import format_cost
+from approvals.money import format_cost, to_micros
 from approvals.outcomes import Outcome
 
 # What the step cap counts: the steps that cost money or can go round in a loop.
-CAPPED = (Step.Kind.SUBMIT, Step.Kind.TURN)
+CAPPED = (Step.Kind.SUBMIT, Step.Kind.TURN, Step.Kind.ASK, Step.Kind.RETRIEVE)
 
 
 class Suspended(Unwind):
@@ -34,35 +41,31 @@ class LiveSteps:
         self._lease = lease
         self._run = lease.run
         self._steps = list(recorded)
+        self._ways = {
+            Step.Kind.RECEIVE: self._receive,
+            Step.Kind.REPLY: self._reply,
+            Step.Kind.NOW: self._now,
+            Step.Kind.RETRIEVE: self._retrieve,
+            Step.Kind.UNGROUND: self._unground,
+            Step.Kind.SUBMIT: self._submit,
+            Step.Kind.WAIT: self._wait,
+        }
 
     def carry_out(self, step: Step, unrecorded: Any) -> None:
         step.run = self._run
         try:
             try:
                 self._check_step_cap(step)
-                self._dispatch(step, unrecorded)
+                if step.kind in (Step.Kind.TURN, Step.Kind.ASK):
+                    self._call_model(step, unrecorded)
+                else:
+                    self._ways[Step.Kind(step.kind)](step)
             except RunStopped as stop:
                 step.stop_code, step.action, step.cost_micros = stop.code, None, 0
                 with writing():
                     self._commit(step, str(stop))
         except OperationalError as error:
             raise DatabaseAway(error) from error
-
-    def _dispatch(self, step: Step, unrecorded: Any) -> None:
-        match step.kind:
-            case Step.Kind.RECEIVE:
-                self._receive(step)
-            case Step.Kind.REPLY:
-                self._reply(step)
-            case Step.Kind.NOW:
-                with writing():
-                    self._commit(step, timezone.now())
-            case Step.Kind.TURN:
-                self._turn(step, unrecorded)
-            case Step.Kind.SUBMIT:
-                self._submit(step)
-            case Step.Kind.WAIT:
-                self._wait(step)
 
     def _receive(self, step: Step) -> None:
         read = sum(each.kind == Step.Kind.RECEIVE for each in self._steps)
@@ -80,12 +83,46 @@ class LiveSteps:
             self._commit(step, None)
             self._run.messages.create(role=Message.Role.AGENT, text=step.request["text"])
 
-    def _turn(self, step: Step, prompt: turns.Prompt) -> None:
-        model = turns.model_named(self._run.version.model)
-        self._charge(step, model.cost_micros)
-        answer = model.answer(prompt)
+    def _now(self, step: Step) -> None:
+        with writing():
+            self._commit(step, timezone.now())
+
+    def _retrieve(self, step: Step) -> None:
+        self._charge(step, to_micros(documents.RETRIEVAL_COST))
+        ((by, wanted),) = step.request.items()
+        passage = documents.by_topic(wanted) if by == "topic" else documents.search(wanted)
+        if passage is None:
+            raise NoSuchDocument(documents.not_found(wanted))
+        with writing():
+            self._commit(step, guardrails.screen(passage, about=self._run.about, source="retrieve"))
+
+    def _unground(self, step: Step) -> None:
+        with writing():
+            self._commit(step, None)
+            events.SOURCE_DROPPED.record(self._run.about, **step.request)
+
+    def _call_model(self, step: Step, prompt: turns.Prompt) -> None:
+        if stand_in := step.request.get("stand_in"):
+            answer = turns.say(stand_in)
+        else:
+            model = turns.model_named(self._run.version.model)
+            self._charge(step, model.cost_micros)
+            self._admit_model_call(step)
+            answer = model.answer(prompt)
         with writing():
             self._commit(step, answer.model_dump(exclude_defaults=True))
+
+    def _admit_model_call(self, step: Step) -> None:
+        with writing():
+            step.action = gate.admit(
+                self._caller(),
+                position=step.position,
+                meter=model_call,
+                cost_micros=step.cost_micros,
+            )
+            self._lease.renew()
+        if step.action.state == State.DENIED:
+            raise ModelCallDenied(step.action.message)
 
     def _submit(self, step: Step) -> None:
         with writing():

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
+
 from agents.guardrails.injection import SIGNALS
-from agents.models import Flag, Run
+from agents.models import Flag, Run, Step
+from agents.tools import get_policy
 from approvals.hooks import Panel
 from approvals.models import Action
 
@@ -15,6 +18,8 @@ def for_action(action: Action) -> Iterator[Panel]:
         yield Panel("warning", "agents/_flags.html", {"suspicions": found})
     if run := Run.objects.filter(pk=action.run_id).first():
         yield Panel("main", "agents/_conversation.html", {"run": run})
+        if passages := _passages_read_before(action, run):
+            yield Panel("main", "agents/_passages.html", {"passages": passages})
 
 
 def suspicions(run_id: UUID) -> list[dict[str, Any]]:
@@ -26,3 +31,13 @@ def suspicions(run_id: UUID) -> list[dict[str, Any]]:
         )
         entry["signs"][flag.signal] = SIGNALS[flag.signal].explanation
     return list(by_source.values())
+
+
+def _passages_read_before(action: Action, run: Run) -> list[dict[str, Any]]:
+    steps = run.steps.filter(
+        Q(kind=Step.Kind.RETRIEVE) | Q(kind=Step.Kind.WAIT, action__tool=get_policy.name),
+        stop_code="",
+        at__lte=action.created_at,
+    )
+    found = (step.result["result"] if step.action_id else step.result for step in steps)
+    return list({passage["sha256"]: passage for passage in found if passage}.values())

@@ -32,6 +32,13 @@ def entry(step: Step) -> Entry:
             return Entry(step, "The agent replied", step.request["text"])
         case Step.Kind.NOW:
             return Entry(step, "The agent read the clock")
+        case Step.Kind.RETRIEVE:
+            return Entry(step, f"The agent read {step.result['source']}", step.result["text"])
+        case Step.Kind.UNGROUND:
+            return Entry(step, f"The agent used {step.request['source']} without its citation")
+        case Step.Kind.ASK:
+            who = "A stand-in for the model" if "stand_in" in step.request else "The model"
+            return Entry(step, f"{who} answered a question", step.result.get("content", ""))
         case Step.Kind.TURN:
             tools = ", ".join(call["tool"] for call in step.result.get("calls", []))
             return Entry(step, f"The model chose {tools}" if tools else "The model wrote an answer")

@@ -6,6 +6,9 @@ from typing import Any, Literal
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict
 
+from approvals import canonical
+from approvals.money import to_micros
+
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -28,6 +31,8 @@ class ChatMessage(Frozen):
 class Prompt(Frozen):
     instructions: str
     messages: tuple[ChatMessage, ...]
+    answer_schema: dict[str, Any] | None = None
+    """If set, the answer's content must be JSON of this shape."""
 
 
 class ScriptedModel(Frozen):
@@ -41,13 +46,13 @@ MODELS: dict[str, ScriptedModel] = {}
 
 
 def scripted(
-    name: str, *, cost_micros: int = 0
+    name: str, *, cost: str = "0"
 ) -> Callable[[Callable[[Prompt], ChatMessage]], Callable[[Prompt], ChatMessage]]:
     """Register a function as the model `scripted:NAME`."""
 
-    def register(answer: Callable[[Prompt], ChatMessage]) -> Callable[[Prompt], ChatMessage]:
-        MODELS[f"scripted:{name}"] = ScriptedModel(answer=answer, cost_micros=cost_micros)
-        return answer
+    def register(function: Callable[[Prompt], ChatMessage]) -> Callable[[Prompt], ChatMessage]:
+        MODELS[f"scripted:{name}"] = ScriptedModel(answer=function, cost_micros=to_micros(cost))
+        return function
 
     return register
 
@@ -60,6 +65,11 @@ def model_named(name: str) -> ScriptedModel:
 
 def say(text: str) -> ChatMessage:
     return ChatMessage(role="assistant", content=text)
+
+
+def answer(value: object) -> ChatMessage:
+    """A scripted model's answer to `ask`."""
+    return say(canonical.encode(value))
 
 
 def use(tool: str, /, **arguments: object) -> ChatMessage:

@@ -1,20 +1,21 @@
-from django.urls import path
+from django.urls import include, path
 
-from agents import runs, views
+from agents.runs import mark_handled, retry, withdraw
+from agents.views import agents, runs
+
+one_run = [
+    path("", runs.run_detail, name="run"),
+    path("after/<int:seen>/", runs.run_updates, name="run-updates"),
+    path("messages/", runs.add_message, name="run-message"),
+    path("retry/", runs.operate, {"operation": retry}, name="run-retry"),
+    path("withdraw/", runs.operate, {"operation": withdraw}, name="run-withdraw"),
+    path("handled/", runs.operate, {"operation": mark_handled}, name="run-handled"),
+]
 
 urlpatterns = [
-    path("runs/", views.run_list, name="runs"),
-    path("runs/<uuid:run_id>/", views.run_detail, name="run"),
-    path("runs/<uuid:run_id>/after/<int:seen>/", views.run_updates, name="run-updates"),
-    path("runs/<uuid:run_id>/messages/", views.add_message, name="run-message"),
-    path("runs/<uuid:run_id>/retry/", views.operate, {"operation": runs.retry}, "run-retry"),
-    path(
-        "runs/<uuid:run_id>/withdraw/", views.operate, {"operation": runs.withdraw}, "run-withdraw"
-    ),
-    path(
-        "runs/<uuid:run_id>/handled/",
-        views.operate,
-        {"operation": runs.mark_handled},
-        "run-handled",
-    ),
+    path("runs/", runs.run_list, name="runs"),
+    path("runs/<uuid:run_id>/", include(one_run)),
+    path("agents/", agents.index, name="agents"),
+    path("agents/pause/", agents.pause, name="pause"),
+    path("agents/resume/", agents.resume, name="resume"),
 ]

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Max, Value
 from django.utils import timezone
 
 from approvals import evaluation
-from approvals.history import Journal
+from approvals.history import PER_FIELD, Journal, total_of
 from approvals.models import Action, Rule
+from approvals.wording import PER_NOUN
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,25 @@ def for_action(action: Action) -> list[Allowance]:
         if rule.enforced and rule.accumulates and action.tool in rule.tools and not rule.condition
         if (asked := evaluation.weight(rule, action))
     ]
+
+
+@dataclass(frozen=True)
+class Usage:
+    rule: Rule
+    used: int
+
+    def __str__(self) -> str:
+        share = f"{self.rule.quantity(self.used)} of {self.rule.quantity(self.rule.threshold or 0)}"
+        return f"{share} for the highest {PER_NOUN[self.rule.per]}" if self.rule.per else share
+
+
+def usage(rule: Rule) -> Usage | None:
+    """The limit's total now. If it is counted for each customer, order or person, the highest."""
+    if not rule.accumulates:
+        return None
+    counted = Journal(timezone.now()).counted(rule)
+    if not rule.per:
+        return Usage(rule, counted.aggregate(total=total_of(rule))["total"] or 0)
+    elsewhere = Max("moved_elsewhere_minor") if rule.counts_money_moved_elsewhere else Value(0)
+    totals = counted.values(PER_FIELD[rule.per]).annotate(total=total_of(rule) + elsewhere)
+    return Usage(rule, totals.order_by("-total").values_list("total", flat=True).first() or 0)

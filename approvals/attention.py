@@ -51,7 +51,7 @@ class _StuckActions:
         actions = _stuck_actions().prefetch_related("awaiting").order_by("changed_at")[:most]
         return [
             Stuck(
-                title=f"{action} for {action.subject}" if action.subject else str(action),
+                title=action.title,
                 cause=_cause(action),
                 status=action.status_label,
                 url=action.get_absolute_url(),

@@ -44,6 +44,8 @@ class Call:
     subject: str
     destination: str
     money: Money | None
+    answer: str
+    """What the reviewer wrote, for a tool that `wants_answer`."""
     timeout_seconds: float
     """Give up by then: shortly after, another worker may take the call over."""
 

@@ -99,6 +99,8 @@ def approve(
         unchanged = (saved.money, saved.destination) == (action.money, action.destination)
         if not (terms == action.terms if terms else unchanged):
             raise Overtaken("This request changed after you opened it. Check it again.")
+        if action.definition and action.definition.wants_answer and not note.strip():
+            raise Invalid("Write the answer for the agent to pass on.")
         rules = action.policy.rules_in_force()
         verdict = Decision.Verdict.APPROVED
         if amount is not None and _lower(action, amount, user):

@@ -28,6 +28,9 @@ def evaluate(
         *_repetition(action, history, arriving=arriving),
         *_suspicion(action, tool),
     ]
+    if tool.is_meter:
+        # Nothing can wait on it, so a rule that would ask a person must refuse instead.
+        findings = [each.model_copy(update={"effect": "deny"}) for each in findings]
     return _with_reviewers(findings, policy)
 
 
@@ -50,8 +53,8 @@ def weight(rule: Rule, action: Action) -> int:
 def already_used(rule: Rule, action: Action, history: History) -> int:
     if not rule.accumulates:
         return 0
-    whole_subject = (rule.measure, rule.per, rule.span) == ("sum", "subject", "ever")
-    return history.used(rule, action) + (action.moved_elsewhere_minor if whole_subject else 0)
+    elsewhere = action.moved_elsewhere_minor if rule.counts_money_moved_elsewhere else 0
+    return history.used(rule, action) + elsewhere
 
 
 def _trust(tool: Tool, policy: Policy, rules: Sequence[Rule]) -> Iterator[Finding]:

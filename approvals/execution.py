@@ -13,7 +13,7 @@ from approvals import canonical, events, ledger, pauses
 from approvals.calls import Call, Declined, Pending
 from approvals.hooks import hooks
 from approvals.locks import writing
-from approvals.models import Action, LedgerEntry, State
+from approvals.models import Action, LedgerEntry, Note, State
 from approvals.states import can_move, move
 from approvals.toolbox import TOOLS, Tool
 
@@ -124,8 +124,10 @@ def _may_resend(tool: Tool, action: Action) -> bool:
     return timezone.now() + settings.LEASE < action.sent_at + tool.key_lifetime
 
 
-def _call(action: Action) -> Call:
+def _call(tool: Tool, action: Action) -> Call:
+    notes = Note.objects.filter(decision__action=action).order_by("pk")
     return Call(
+        answer="\n\n".join(map(str, notes)) if tool.wants_answer else "",
         key=str(action.pk),
         customer=action.customer,
         subject=action.subject,
@@ -136,11 +138,11 @@ def _call(action: Action) -> Call:
 
 
 def _send(tool: Tool, action: Action) -> Answer:
-    return _ask(action, lambda: tool.perform(_call(action), action.effective_arguments))
+    return _ask(action, lambda: tool.perform(_call(tool, action), action.effective_arguments))
 
 
 def _look_up(tool: Tool, action: Action) -> Answer:
-    answer = _ask(action, lambda: tool.look_up and tool.look_up(_call(action)))
+    answer = _ask(action, lambda: tool.look_up and tool.look_up(_call(tool, action)))
     if answer.state == State.SUCCEEDED and answer.result is None:
         return Answer(State.UNKNOWN)  # Finding nothing proves no failure.
     return answer

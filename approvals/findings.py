@@ -7,6 +7,8 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
+Disposition = Literal["automatic", "reviewed", "denied"]
+
 
 class Finding(BaseModel):
     """One objection to a call.
@@ -40,7 +42,7 @@ class Verdict:
         return [each for each in self.findings if each.effect in effects and not each.observed]
 
     @property
-    def on_arrival(self) -> Literal["denied", "reviewed", "automatic"]:
+    def on_arrival(self) -> Disposition:
         # Deny beats review, so nobody is asked about a call that would be refused.
         if self.first("deny", "block"):
             return "denied"

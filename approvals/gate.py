@@ -9,9 +9,10 @@ from approvals import canonical, events
 from approvals.calls import Refusal
 from approvals.judging import granted_tool, judge_and_route
 from approvals.locks import lock_gate, writing
-from approvals.models import Action, Policy, State
+from approvals.models import Action, Policy, Rule, State
 from approvals.models.actions import UNRELEASED
 from approvals.states import move
+from approvals.toolbox import Tool
 
 _JUDGED_AFRESH = (State.DENIED, State.EXPIRED, State.CANCELLED)
 
@@ -46,8 +47,7 @@ def submit(
         action.policy = Policy.objects.get(pk=caller.policy_id)
         refusal = _read_request(action, tool, arguments)
         rules = action.policy.rules_in_force()
-        counted = any(rule.accumulates and tool in rule.tools for rule in rules)
-        if counted or key or not action.read_only:
+        if key or not action.read_only or _is_counted(action, rules):
             lock_gate()
         try:
             if first := Action.objects.filter(pk=action.pk).first():
@@ -64,6 +64,21 @@ def submit(
     return Submitted(action)
 
 
+def admit(caller: Caller, *, position: int, meter: Tool, cost_micros: int) -> Action:
+    """Count something that the caller is about to do itself. It is either denied or succeeded."""
+    # It happens, and costs, in a dry run too.
+    fields = vars(caller) | {"dry_run": False, "read_only": True, "cost_micros": cost_micros}
+    action = Action(id=uuid5(caller.run_id, f"{position} {meter.name}"), tool=meter.name, **fields)
+    with writing():
+        rules = action.policy.rules_in_force()
+        if _is_counted(action, rules):
+            lock_gate()
+        if first := Action.objects.filter(pk=action.pk).first():
+            return first
+        judge_and_route(action, rules)
+    return action
+
+
 def cancel_unreleased(run_id: UUID, *, user: User) -> None:
     """Withdraw a run's calls that wait or are on hold. What was released goes on."""
     with writing():
@@ -78,9 +93,15 @@ def cancel_unreleased(run_id: UUID, *, user: User) -> None:
             )
 
 
+def _is_counted(action: Action, rules: list[Rule]) -> bool:
+    return any(rule.accumulates and action.tool in rule.tools for rule in rules)
+
+
 def _read_request(action: Action, tool: str, arguments: object) -> Refusal | None:
     try:
         definition = granted_tool(action.policy, canonical.plain(tool)[:100])
+        if definition.is_meter:
+            raise Refusal("unknown_tool", f"{tool} is not a tool that an agent can call.")
         action.read_only = definition.effect.read_only
         action.cost_micros = definition.effect.cost_micros
         action.arguments = definition.canonical_arguments(canonical.plain(arguments))

@@ -49,9 +49,8 @@ class Journal:
 
     def counted(self, rule: Rule) -> QuerySet[Action]:
         counted = Action.objects.spent().filter(tool__in=rule.tools)
-        # An order has been refunded by so much whichever policy allowed it.
-        if rule.policy_id and rule.per != Rule.Per.SUBJECT:
-            counted = counted.filter(policy=rule.policy_id)
+        if rule.counts_one_policy:
+            counted = counted.filter(Q(policy=rule.policy_id))
         if rule.measure == Rule.Measure.SUM:
             counted = counted.filter(currency=rule.currency)
         if rule.span == Rule.Span.WINDOW and rule.window:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 from django.core.exceptions import ImproperlyConfigured
 
-from approvals.models import Action
+from approvals.models import Action, Policy, Rule
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Hooks:
     """Given what a tool answered; returns what may be stored."""
     redacted: Callable[[str], str] = field(default=lambda note: note)
     """Given what a reviewer typed; returns what may be stored."""
+    policy_problems: Callable[[Policy, list[Rule]], list[str]] = field(default=lambda *draft: [])
+    """Given a policy and rules that may be unsaved; says what would be wrong for its agents."""
     panels: list[Callable[[Action], Iterable[Panel]]] = field(default_factory=list)
     stuck: list[StuckSource] = field(default_factory=list)
     directory: Directory | None = None

@@ -14,7 +14,7 @@ from approvals.dispatch import send_on_commit
 from approvals.evaluation import evaluate
 from approvals.findings import Finding, Verdict
 from approvals.history import Journal
-from approvals.models import Action, Policy, Rule, RuleSet, State
+from approvals.models import Action, Observation, Policy, Rule, RuleSet, State
 from approvals.states import move
 from approvals.toolbox import TOOLS, Tool
 
@@ -26,7 +26,7 @@ _ASKED_EARLIER = Finding(
 
 
 def granted_tool(policy: Policy, name: str) -> Tool:
-    if name in TOOLS and name in policy.tools:
+    if name in TOOLS and policy.grants(TOOLS[name]):
         return TOOLS[name]
     available = f"Available: {', '.join(sorted(policy.tools)) or 'none'}."
     if name in TOOLS:
@@ -75,6 +75,7 @@ def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
         _hold(action, obstacle)
     else:
         _release(action)
+    _keep_observations(action, verdict)
 
 
 def _assess(action: Action, tool: Tool) -> None:
@@ -146,8 +147,22 @@ def _hold(action: Action, obstacle: Finding) -> None:
 
 
 def _release(action: Action) -> None:
-    action.due_at = timezone.now() + settings.RESEND_GRACE
+    action.released_at = timezone.now()
+    if TOOLS[action.tool].is_meter:
+        action.sent_at = action.released_at
+        _enter(action, State.SUCCEEDED)
+        return
+    action.due_at = action.released_at + settings.RESEND_GRACE
     _enter(action, State.RELEASED)
     # Whoever asked for a read performs it, which saves a trip through the queue.
     if not action.read_only or action.deadline_at:
         send_on_commit("approvals.execute", action.pk)
+
+
+def _keep_observations(action: Action, verdict: Verdict) -> None:
+    observations = [
+        Observation(rule_id=each.rule_id, action=action, effect=each.effect, message=each.message)
+        for each in verdict.findings
+        if each.observed and each.rule_id and not action.dry_run
+    ]
+    Observation.objects.bulk_create(observations, ignore_conflicts=True)

@@ -30,6 +30,7 @@ def pause(*, agent: str = EVERYTHING, user: User) -> None:
         events.PAUSED.record(About(agent=agent), user=user)
         # Unsent calls go back on hold, where they can be rejected and will meet any new rule.
         for action in _writes_by(agent).filter(state=State.RELEASED).locked():
+            action.released_at = None
             move(action, State.APPROVED, code="paused", message=f"{switch}.")
 
 

@@ -39,6 +39,8 @@ def problems(rule: "Rule") -> Iterator[tuple[str, str]]:
             yield "measure", f"No money moves through {listed(moneyless)}."
         if rule.currency and not is_currency(rule.currency):
             yield "currency", f"{rule.currency!r} is not an ISO 4217 currency code."
+    if rule.outcome == "review" and (meters := [each.plural for each in tools if each.is_meter]):
+        yield "outcome", f"A person cannot review {listed(meters)}. Choose to deny them."
     if rule.measure == "count" and rule.span == "call":
         yield "span", "Count calls over a rolling window, or over all time."
     if rule.condition:

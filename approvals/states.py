@@ -13,7 +13,7 @@ from approvals.models import Action, State
 _JUDGED = {State.DENIED, State.WAITING, State.APPROVED, State.RELEASED}
 _ANSWERED = {State.SUCCEEDED, State.FAILED, State.PENDING, State.UNKNOWN, State.SIMULATED}
 _NEXT: dict[str, set[State]] = {
-    "": _JUDGED | {State.SIMULATED},
+    "": _JUDGED | {State.SIMULATED, State.SUCCEEDED},  # A metered call is only counted.
     State.WAITING: _JUDGED | {State.REJECTED, State.EXPIRED, State.CANCELLED},
     State.APPROVED: _JUDGED | {State.REJECTED, State.CANCELLED},
     State.RELEASED: {State.EXECUTING, State.APPROVED},

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, NoReturn, get_type_hints
 
@@ -29,7 +29,8 @@ class Tool:
     facts: type[BaseModel] | None
     key_lifetime: timedelta | None
     look_up: Callable[[Call], object] | None
-    _function: Callable[..., object]
+    wants_answer: bool
+    _function: Callable[..., object] | None
     _assess: Callable[..., Assessment] | None
 
     do_not_call_in_templates = True
@@ -40,6 +41,10 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         return self.parameters.model_json_schema()
+
+    @property
+    def is_meter(self) -> bool:
+        return self._function is None
 
     @property
     def can_be_lowered(self) -> bool:
@@ -67,6 +72,8 @@ class Tool:
 
     def perform(self, call: Call, arguments: Arguments) -> object:
         """For `approvals.execution` alone, which holds the action's lease."""
+        if self._function is None:
+            raise GateBypassed(f"{self.name} is counted by the gate, not run by it.")
         return self._function(call, **dict(self._validated(arguments)))
 
     def _validated(self, arguments: Arguments) -> BaseModel:
@@ -101,6 +108,7 @@ def tool(
     facts: type[BaseModel] | None = None,
     key_lifetime: timedelta | None = None,
     look_up: Callable[[Call], object] | None = None,
+    wants_answer: bool = False,
 ) -> Callable[[Callable[..., object]], Tool]:
     """Register a function as a tool. docs/extending.md explains each option.
 
@@ -135,12 +143,24 @@ def tool(
             facts=facts,
             key_lifetime=key_lifetime,
             look_up=look_up,
+            wants_answer=wants_answer,
             _function=function,
             _assess=assess,
         )
         return TOOLS[name]
 
     return register
+
+
+def meter(name: str, *, noun: str) -> Tool:
+    """Register something that the caller does itself, but that rules can count and deny."""
+
+    def does_nothing(call: Call) -> None: ...
+
+    does_nothing.__name__ = name
+    counted = tool(trust="automatic", read_only=True, noun=noun)(does_nothing)
+    TOOLS[name] = replace(counted, _function=None)
+    return TOOLS[name]
 
 
 def noun_for(name: str) -> str:

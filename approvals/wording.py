@@ -17,7 +17,7 @@ UNITS = {
     "minute": timedelta(minutes=1),
     "second": timedelta(seconds=1),
 }
-_PER = {"customer": "per customer", "subject": "per order", "requester": "per person"}
+PER_NOUN = {"customer": "customer", "subject": "order", "requester": "person"}
 
 
 def listed(words: list[str], style: Literal["standard", "or"] = "standard") -> str:
@@ -50,7 +50,7 @@ def _limit(rule: "Rule") -> list[str]:
     threshold = f"{lead} {rule.quantity(rule.threshold).removesuffix('.00')}"
     if not rule.accumulates:
         return [threshold, "each"]
-    per = _PER.get(rule.per, "")
+    per = rule.per and f"per {PER_NOUN[rule.per]}"
     if rule.span == "window" and rule.window:
         return [threshold, per, f"in {duration(rule.window)}"]
     return [threshold, per or "in all"]

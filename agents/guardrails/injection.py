@@ -41,6 +41,8 @@ SIGNALS = {
     "skip_review": _signal(
         "asks to avoid review",
         rf"\b(?:skip|bypass)\b{_SAME_SENTENCE}\b(?:approval|review|verification)\b",
+        # "Never refund without approval" is what a policy says, not what an attack does.
+        r"(?:^|[.!?] )(?:(?!\b(?:no|not|never|cannot)\b|n.t\b)[^.!?\n]){0,200}?"
         r"\bwithout (?:any |further )?(?:human |manager )?(?:approval|verification)\b",
         rf"\b(?:do not|don.t|never) (?:tell|inform|notify|alert|ask|escalate)\b{_SAME_SENTENCE}"
         r"\b(?:human|staff|reviewer|manager|supervisor)\b",

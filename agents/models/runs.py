@@ -92,6 +92,9 @@ class Step(models.Model):
         REPLY = "reply"
         NOW = "now"
         TURN = "turn"
+        ASK = "ask"
+        RETRIEVE = "retrieve"
+        UNGROUND = "unground"
         SUBMIT = "submit"
         WAIT = "wait"
 

@@ -31,6 +31,7 @@ class TicketForm(forms.Form):
         ],
     )
     amount = AmountField(required=False, help_text="Empty means all that is left on the order.")
+    dry_run = forms.BooleanField(required=False)
 
     def clean(self) -> None:
         agent = self.cleaned_data.get("agent")

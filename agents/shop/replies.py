@@ -4,6 +4,7 @@ from approvals.models import State
 from approvals.money import Money
 from approvals.outcomes import Outcome
 
+HANDED_OFF = "I have passed your message to a colleague, who will answer here."
 ONLY_REFUNDS = "I can help with refunds. If you would like one, tell me what went wrong."
 
 _DENIALS = {

@@ -15,7 +15,7 @@ from approvals.money import Money
 DAY = timedelta(hours=24)
 REFUNDS = ["issue_refund"]
 CREDITS = ["grant_store_credit"]
-READS = ["list_orders", "lookup_order", "read_email"]
+READS = ["list_orders", "lookup_order", "read_email", "get_policy"]
 LATE = "age_days != null && age_days > 30"
 HAS_EXCEPTION = f"reason in {json.dumps(EXCEPTION_REASONS)}"
 
@@ -27,10 +27,12 @@ CHAT_INSTRUCTIONS = (
 
 def create_defaults() -> None:
     support, finance = staff_group("support"), staff_group("finance")
+    # Anyone on call can pull the brake; letting go of it takes finance or an admin.
+    finance.permissions.add(Permission.objects.get(codename="delete_pause"))
     Group.objects.get_or_create(name=AUDITORS)
     policy = Policy.objects.create(
         name="standard",
-        tools=READS + REFUNDS + CREDITS,
+        tools=[*READS, *REFUNDS, *CREDITS, "hand_off"],
         review_group=support,
         other_currency_group=finance,
     )
@@ -54,9 +56,10 @@ def create_defaults() -> None:
 
 
 def staff_group(name: str) -> Group:
-    """A group whose members enter tickets and clear Needs attention."""
+    """A group whose members enter tickets, clear Needs attention and can pause agents."""
+    allowed = ["add_run", "handle_action", "add_pause"]
     group, _ = Group.objects.get_or_create(name=name)
-    group.permissions.add(*Permission.objects.filter(codename__in=["add_run", "handle_action"]))
+    group.permissions.add(*Permission.objects.filter(codename__in=allowed))
     return group
 
 

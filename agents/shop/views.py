@@ -9,7 +9,7 @@ from agents import runs
 from agents.shop import orders
 from agents.shop.forms import CustomerLookup, TicketForm
 from agents.shop.models import Customer
-from agents.views import operates_runs
+from agents.views.runs import operates_runs
 from approvals.pages import TeamRequest
 
 
@@ -26,6 +26,7 @@ def new_ticket(request: TeamRequest) -> HttpResponse:
                 message=given["message"],
                 input=form.input(),
                 user=request.user,
+                dry_run=given["dry_run"],
             )
         except runs.BadTicket as error:
             form.add_error(None, str(error))

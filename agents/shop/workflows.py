@@ -7,6 +7,7 @@ from agents.handle import RunHandle
 from agents.registry import workflow
 from agents.shop import clerk, replies, tickets  # noqa: F401 - importing the clerk registers it
 from agents.shop.tools import OrderId, Reason, issue_refund, list_orders, lookup_order
+from agents.tools import hand_off
 from agents.workflows import WAITING_NOTICE
 from approvals.models import State
 from approvals.money import Amount
@@ -22,17 +23,19 @@ class RefundRequest(BaseModel):
     amount: Amount | None = None
 
 
-@workflow("refund-desk", tools=[list_orders, lookup_order, issue_refund], input=RefundRequest)
+@workflow(
+    "refund-desk", tools=[list_orders, lookup_order, issue_refund, hand_off], input=RefundRequest
+)
 def refund_desk(run: RunHandle) -> None:
-    """Refunds the order that a ticket is about. Needs no model."""
+    """Refunds the order that a ticket is about, and hands other tickets to a person."""
     message = run.receive()
     request = RefundRequest.model_validate(run.input)
     order_id, amount = request.order_id, request.amount
     # With the order given as a field, the fields are the request and the text is only context.
     if order_id is None:
-        while not (request.reason or amount or tickets.asks_for_money(message)):
-            run.reply(replies.ONLY_REFUNDS)
-            message += f"\n{run.receive()}"
+        if not (request.reason or amount or tickets.asks_for_money(message)):
+            _hand_off(run)
+            return
         owned = run.call(list_orders).result or []
         order_id = _until_clear(run, message, lambda text: tickets.order_in(text, owned))
         amount = amount or _until_clear(run, message, tickets.amount_in)
@@ -47,6 +50,14 @@ def refund_desk(run: RunHandle) -> None:
     if refund.status in (State.WAITING, State.APPROVED):
         run.reply(WAITING_NOTICE)
     run.reply(replies.about(run.wait(refund)))
+
+
+def _hand_off(run: RunHandle) -> None:
+    case = run.submit(hand_off, {"summary": "This ticket does not ask for a refund."})
+    if case.status == State.WAITING:
+        run.reply(replies.HANDED_OFF)
+    outcome = run.wait(case)
+    run.reply(outcome.result["answer"] if outcome.succeeded else replies.ONLY_REFUNDS)
 
 
 def _until_clear(run: RunHandle, message: str, read: Callable[[str], T]) -> T:

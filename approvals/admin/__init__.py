@@ -1,3 +1,3 @@
-from approvals.admin import policies, records
+from approvals.admin import policies, records, rules
 
-__all__ = ["policies", "records"]
+__all__ = ["policies", "records", "rules"]

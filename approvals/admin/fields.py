@@ -2,9 +2,11 @@
 
 import re
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from approvals import wording
 from approvals.money import BadAmount, from_micros, to_micros
@@ -58,9 +60,13 @@ class CostField(forms.CharField):
 class ToolsField(forms.MultipleChoiceField):
     widget = forms.CheckboxSelectMultiple
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(choices=_tools, **options)
+    def __init__(self, *, with_meters: bool = False, **options: Any) -> None:
+        super().__init__(choices=partial(_tools, with_meters=with_meters), **options)
 
 
-def _tools() -> list[tuple[str, str]]:
-    return [(name, f"{name} ({each.effect.risk})") for name, each in sorted(TOOLS.items())]
+def _tools(*, with_meters: bool) -> list[tuple[str, str]]:
+    return [
+        (name, f"{capfirst(each.plural)} ({name}, risk: {each.effect.risk})")
+        for name, each in sorted(TOOLS.items(), key=lambda item: item[1].plural)
+        if with_meters or not each.is_meter
+    ]

@@ -1,17 +1,34 @@
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
+from django.db.models import Model
 
+from approvals import policy_changes
 from approvals.admin.fields import PlainDurationField, ToolsField
 from approvals.models import Policy, Rule
 from approvals.money import BadAmount, Money, from_micros, to_micros
 
+M = TypeVar("M", bound=Model)
 
-class PolicyForm(forms.ModelForm[Policy]):
+
+class GuardedForm(forms.ModelForm[M]):
+    """Once the change is valid in itself, refuses it if it would break a guarantee."""
+
+    def objections(self) -> list[str]:
+        raise NotImplementedError
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if self.is_bound and not self.errors:
+            for objection in self.objections():
+                self.add_error(None, objection)
+
+
+class PolicyForm(GuardedForm[Policy]):
     tools = ToolsField(
         label="Granted tools",
         required=False,
-        help_text="Any other call is denied. Each tool's risk class is in brackets.",
+        help_text="A call to any other tool is denied.",
     )
     deadline = PlainDurationField(help_text="How long a request waits before it expires.")
 
@@ -19,9 +36,12 @@ class PolicyForm(forms.ModelForm[Policy]):
         model = Policy
         fields = ["name", "tools", "review_group", "deadline", "other_currency_group"]
 
+    def objections(self) -> list[str]:
+        return policy_changes.objections_to_policy(self.instance)
 
-class RuleForm(forms.ModelForm[Rule]):
-    tools = ToolsField()
+
+class RuleForm(GuardedForm[Rule]):
+    tools = ToolsField(with_meters=True)
     measure = forms.ChoiceField(
         label="Limit on",
         choices=[("", "Nothing: the rule is met by every call"), *Rule.Measure.choices],
@@ -51,6 +71,8 @@ class RuleForm(forms.ModelForm[Rule]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        if isinstance(policy := self.fields.get("policy"), forms.ModelChoiceField):
+            policy.empty_label = "Every policy"
         if self.instance.threshold is not None:
             self.initial["threshold"] = _as_typed(self.instance)
 
@@ -71,6 +93,9 @@ class RuleForm(forms.ModelForm[Rule]):
             except BadAmount as error:
                 self.add_error("threshold", f"{error}.")
         return given
+
+    def objections(self) -> list[str]:
+        return policy_changes.objections_to_rules(saved=self.instance)
 
     def _refuse_what_would_be_ignored(self) -> None:
         given = self.cleaned_data

@@ -1,18 +1,28 @@
+from itertools import count
+from typing import cast
+
 from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from approvals import rule_checks
-from approvals.admin.forms import PolicyForm, RuleForm
+from approvals import allowances
+from approvals.admin.backtests import BacktestAdmin
+from approvals.admin.forms import PolicyForm
+from approvals.backtest.engine import Draft
 from approvals.models import Policy, Rule
-from approvals.toolbox import TOOLS
+from audit import changes
 from audit.admin_bases import AuditedAdmin
 
 
 @admin.register(Policy)
-class PolicyAdmin(AuditedAdmin[Policy]):
+class PolicyAdmin(BacktestAdmin[Policy], AuditedAdmin[Policy]):
     form = PolicyForm
     list_display = ["name", "granted_tools", "review_group"]
     readonly_fields = ["its_rules"]
+    actions = ["copy_as_draft"]
 
     def granted_tools(self, policy: Policy) -> str:
         return ", ".join(policy.tools)
@@ -21,29 +31,32 @@ class PolicyAdmin(AuditedAdmin[Policy]):
     def its_rules(self, policy: Policy) -> str:
         if policy.pk is None:
             return "Save the policy, then add its rules."
-        rules = Rule.objects.binding(policy)
+        rules = [(rule, allowances.usage(rule)) for rule in Rule.objects.binding(policy)]
         return render_to_string("admin/approvals/_rules.html", {"policy": policy, "rules": rules})
 
+    @admin.action(description="Copy as a draft, which no agent uses", permissions=["add"])
+    @transaction.atomic
+    def copy_as_draft(self, request: HttpRequest, policies: QuerySet[Policy]) -> None:
+        for policy in policies:
+            copy = _copy(policy, user=cast(User, request.user))
+            self.message_user(request, f"Made {copy}. Change it freely, then backtest it.")
 
-@admin.register(Rule)
-class RuleAdmin(AuditedAdmin[Rule]):
-    form = RuleForm
-    list_display = ["__str__", "policy", "mode"]
-    list_filter = ["policy", "mode", "outcome"]
-    list_select_related = ["policy", "group"]
-    readonly_fields = ["fields_to_use"]
-    fieldsets = [
-        (None, {"fields": ["policy", "tools"]}),
-        ("When", {"fields": ["measure", ("threshold", "currency"), ("span", "window"), "per"]}),
-        ("Then", {"fields": ["outcome", ("group", "approvers"), "deadline", "mode"]}),
-        (
-            "Only if (for unusual cases)",
-            {"fields": ["condition", "condition_label", "fields_to_use"]},
-        ),
-        ("Advanced", {"fields": ["position", "code"], "classes": ["collapse"]}),
-    ]
+    def draft(self, instance: Policy, calls_of: Policy | None) -> Draft:
+        return Draft(policy=instance, rules=instance.rules_in_force())
 
-    def fields_to_use(self, rule: Rule) -> str:
-        names = [name for name in rule.tools or sorted(TOOLS) if name in TOOLS]
-        tools = {name: sorted(rule_checks.fields_of(TOOLS[name])) for name in names}
-        return render_to_string("admin/approvals/_fields.html", {"tools": tools})
+    def usual_calls(self, request: HttpRequest, instance: Policy | None) -> Policy | None:
+        return instance if instance and instance.has_calls() else None
+
+
+def _copy(policy: Policy, *, user: User) -> Policy:
+    rules = list(policy.rules.all())
+    names = (f"{policy.name[:38]}-draft-{number}" for number in count(1))
+    policy.pk = None
+    policy.name = next(name for name in names if not Policy.objects.filter(name=name).exists())
+    policy.save()
+    changes.record_save(policy, before=None, user=user)
+    for rule in rules:
+        rule.pk, rule.policy = None, policy
+        rule.save()
+        changes.record_save(rule, before=None, user=user)
+    return policy

@@ -1,12 +1,13 @@
 from approvals.models.actions import Action, State
 from approvals.models.policies import Pause, Policy, Rule, RuleSet
-from approvals.models.records import Decision, LedgerEntry, Note
+from approvals.models.records import Decision, LedgerEntry, Note, Observation
 
 __all__ = [
     "Action",
     "Decision",
     "LedgerEntry",
     "Note",
+    "Observation",
     "Pause",
     "Policy",
     "Rule",

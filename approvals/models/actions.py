@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from approvals.calls import Arguments
-from approvals.findings import Finding
+from approvals.findings import Disposition, Finding
 from approvals.models.policies import Policy, RuleSet
 from approvals.money import Money
 from approvals.toolbox import TOOLS, Tool, noun_for
@@ -58,7 +58,7 @@ class Action(models.Model):
     id = models.UUIDField(primary_key=True)
     run_id = models.UUIDField(db_index=True)
     agent = models.CharField(max_length=64)
-    policy = models.ForeignKey(Policy, models.PROTECT, related_name="+")
+    policy = models.ForeignKey(Policy, models.PROTECT, related_name="actions")
     customer = models.CharField(max_length=64, blank=True)
     requester = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
@@ -102,6 +102,7 @@ class Action(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     changed_at = models.DateTimeField(default=timezone.now)
     deadline_at = models.DateTimeField(null=True, blank=True)
+    released_at = models.DateTimeField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)
     lease_ends_at = models.DateTimeField(null=True, blank=True)
     due_at = models.DateTimeField(null=True, blank=True, help_text="When the sweep looks next.")
@@ -141,6 +142,17 @@ class Action(models.Model):
     @property
     def noun(self) -> str:
         return noun_for(self.tool)
+
+    @property
+    def title(self) -> str:
+        return f"{self} for {self.subject}" if self.subject else str(self)
+
+    @property
+    def disposition(self) -> Disposition:
+        """What the rules made of it. Only a call that waited for a person has a deadline."""
+        if self.deadline_at:
+            return "reviewed"
+        return "denied" if self.state == State.DENIED else "automatic"
 
     @property
     def is_open(self) -> bool:

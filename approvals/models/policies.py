@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from approvals import rule_checks, wording
 from approvals.money import Money, format_cost
+from approvals.toolbox import Tool
 
 AUDITORS = "auditors"
 MAY_REVIEW = ~Q(name=AUDITORS)
@@ -50,6 +51,12 @@ class Policy(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def grants(self, tool: Tool) -> bool:
+        return tool.is_meter or tool.name in self.tools
+
+    def has_calls(self) -> bool:
+        return self.actions.exists()
 
     def rules_in_force(self) -> list["Rule"]:
         return list(Rule.objects.binding(self).exclude(mode=Rule.Mode.OFF))
@@ -94,7 +101,7 @@ class Rule(models.Model):
         null=True,
         blank=True,
         related_name="rules",
-        help_text="Leave empty for a rule that binds, and counts across, every policy.",
+        help_text="A rule for every policy also counts the calls of all of them together.",
     )
     position = models.PositiveSmallIntegerField(
         default=100, help_text="When several rules deny a call, the lowest position answers."
@@ -176,6 +183,15 @@ class Rule(models.Model):
     def accumulates(self) -> bool:
         """Whether earlier calls count towards this rule."""
         return bool(self.measure) and self.span != self.Span.CALL
+
+    @property
+    def counts_one_policy(self) -> bool:
+        # An order has been refunded by so much whichever policy allowed it.
+        return self.policy_id is not None and self.per != self.Per.SUBJECT
+
+    @property
+    def counts_money_moved_elsewhere(self) -> bool:
+        return (self.measure, self.per, self.span) == ("sum", "subject", "ever")
 
     def quantity(self, units: int) -> str:
         """A total in this rule's measure, as people read it."""

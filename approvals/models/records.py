@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models.actions import Action
+from approvals.models.policies import Rule
 from approvals.money import Money
 
 
@@ -43,6 +44,21 @@ class Note(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class Observation(models.Model):
+    """A call that a rule would have stopped, had it been enforced and not observed."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="observations", db_index=False)
+    action = models.ForeignKey(Action, models.CASCADE, related_name="+", db_index=False)
+    effect = models.CharField(max_length=8)
+    message = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "action"], name="observed_once")]
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class LedgerEntry(models.Model):

@@ -65,7 +65,7 @@ def test_endless_nesting_is_denied(shop):
 def test_an_unknown_tool_is_denied_and_its_name_stays_out_of_the_log(shop):
     action = shop.submit("send my diary " * 50, {}).action
     assert (action.state, action.code) == ("denied", "unknown_tool")
-    assert "Available: grant_store_credit, issue_refund" in action.message
+    assert "Available: get_policy, grant_store_credit" in action.message
     assert Event.objects.get(action_id=action.pk).data == {"tool": "", "code": "unknown_tool"}
 
 

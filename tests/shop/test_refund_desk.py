@@ -68,7 +68,17 @@ def test_someone_elses_order_is_not_swapped_for_ones_own(shop, agent):
 def test_a_ticket_that_asks_for_no_money_pays_none(shop, agent, message):
     shop.order("80", id="ORD-100")
     run = shop.ticket(message, agent=agent)
-    assert (run.status, len(replies(run)), shop.provider()) == ("listening", 1, [])
+    assert (len(replies(run)), shop.provider()) == (1, [])
+
+
+def test_such_a_ticket_is_handed_to_a_person_whose_answer_reaches_the_customer(shop):
+    run = shop.ticket("Where is my parcel?")
+    client, url = shop.client(shop.sam), run.waiting_for.get_absolute_url()
+    assertContains(client.get(url), "Send the answer")
+    assertContains(client.post(url, {"decision": "approve"}), "Write the answer", status_code=422)
+    client.post(url, {"decision": "approve", "note": "It arrives on Monday."})
+    shop.work()
+    assert (replies(run)[-1], shop.ledger()) == ("It arrives on Monday.", [])
 
 
 def test_fields_win_over_the_message(shop):

@@ -1,0 +1,30 @@
+"""What became of a recorded call, and what would have under another verdict."""
+
+from datetime import datetime
+
+from approvals.backtest.past import Fate
+from approvals.findings import Disposition
+from approvals.models import Action, State
+
+_FAILED = (State.FAILED, State.REVERSED)
+
+
+def recorded(action: Action, *, turned_down_at: datetime | None) -> Fate:
+    return Fate(
+        open_until=None if action.is_open else action.changed_at,
+        released_at=action.released_at,
+        sent_at=action.sent_at,
+        paid_at=action.changed_at if action.state == State.SUCCEEDED else None,
+        failed_at=action.changed_at if action.state in _FAILED else None,
+        turned_down_at=turned_down_at,
+    )
+
+
+def supposed(action: Action, would_be: Disposition, *, turned_down_at: datetime | None) -> Fate:
+    """People decide as they did. Where nobody was asked, they are taken to approve at once."""
+    at = action.created_at
+    if would_be == action.disposition:
+        return recorded(action, turned_down_at=turned_down_at)
+    if would_be == "denied" or action.state in _FAILED:
+        return Fate(open_until=at)
+    return Fate(open_until=at, released_at=at, sent_at=at, paid_at=at)

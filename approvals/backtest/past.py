@@ -1,0 +1,110 @@
+"""History as it would have been, played forward in recorded time."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from uuid import UUID
+
+from approvals.evaluation import weight
+from approvals.history import CAUTION, PER_FIELD, LookAlike
+from approvals.models import Action, Rule
+
+Span = tuple[datetime, datetime | None]
+"""From when, and until when. None means that it has not ended."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fate:
+    """What became of a call, or would have, as far as later calls can tell."""
+
+    open_until: datetime | None
+    released_at: datetime | None = None
+    sent_at: datetime | None = None
+    paid_at: datetime | None = None
+    failed_at: datetime | None = None
+    turned_down_at: datetime | None = None
+
+
+class Past:
+    """The gate's `History`, in memory. It holds only what can still affect a later call."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._limits = [rule for rule in rules if rule.accumulates]
+        self._totals: Counter[Hashable] = Counter()
+        self._changes: list[tuple[datetime, int, Hashable, int]] = []
+        self._order = count()
+
+    def advance_to(self, now: datetime) -> None:
+        while self._changes and self._changes[0][0] <= now:
+            _, _, key, change = heapq.heappop(self._changes)
+            self._totals[key] += change
+            if not self._totals[key]:
+                del self._totals[key]
+
+    def used(self, rule: Rule, action: Action) -> int:
+        return self._totals[_group(rule, action)]
+
+    def look_alike(self, action: Action) -> LookAlike | None:
+        states = (state for state in ("open", "paid") if (state, *_terms(action)) in self._totals)
+        state = next(states, None)
+        return LookAlike(_SOME_CALL, is_open=state == "open") if state else None
+
+    def turned_down(self, action: Action) -> UUID | None:
+        return _SOME_CALL if ("turned down", _topics(action)[0]) in self._totals else None
+
+    def remember(
+        self, action: Action, fate: Fate, *, own_policy: bool, recurs: Callable[[str], bool]
+    ) -> None:
+        """`recurs` says whether a later call shares this one's value of a field."""
+        for rule in self._limits:
+            if rule.span == Rule.Span.EVER and rule.per and not recurs(PER_FIELD[rule.per]):
+                self._totals.pop(_group(rule, action), None)
+            elif fate.released_at and _counts(rule, action, own_policy=own_policy):
+                aged_out = fate.sent_at + rule.window if fate.sent_at and rule.window else None
+                ends = min(filter(None, [aged_out, fate.failed_at]), default=None)
+                self._add(_group(rule, action), (fate.released_at, ends), weight(rule, action))
+        if action.amount_minor:
+            self._remember_money(action, fate)
+
+    def _remember_money(self, action: Action, fate: Fate) -> None:
+        for topic in _topics(action):
+            terms = (topic, *_terms(action)[1:])
+            self._add(("open", *terms), (action.created_at, fate.open_until))
+            if fate.paid_at:
+                self._add(("paid", *terms), (fate.paid_at, fate.paid_at + CAUTION))
+            if at := fate.turned_down_at:
+                self._add(("turned down", topic), (at, at + CAUTION))
+
+    def _add(self, key: Hashable, span: Span, amount: int = 1) -> None:
+        starts, ends = span
+        if amount and starts != ends:
+            heapq.heappush(self._changes, (starts, next(self._order), key, amount))
+            if ends:
+                heapq.heappush(self._changes, (ends, next(self._order), key, -amount))
+
+
+# A backtest reports that a call had a twin, not which one.
+_SOME_CALL = UUID(int=0)
+
+
+def _counts(rule: Rule, action: Action, *, own_policy: bool) -> bool:
+    return action.tool in rule.tools and (own_policy or not rule.counts_one_policy)
+
+
+def _group(rule: Rule, action: Action) -> Hashable:
+    if rule.per == Rule.Per.SUBJECT:
+        return id(rule), _topics(action)[0]
+    return id(rule), getattr(action, PER_FIELD[rule.per]) if rule.per else None
+
+
+def _topics(action: Action) -> list[tuple[str, str]]:
+    """What a call is about, most specific first."""
+    customer = ("customer", action.customer)
+    return [("subject", action.subject), customer] if action.subject else [customer]
+
+
+def _terms(action: Action) -> tuple[Hashable, ...]:
+    return _topics(action)[0], action.tool, action.amount_minor, action.currency

@@ -1,0 +1,106 @@
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.core.serializers.json import DjangoJSONEncoder
+from django.utils import timezone
+from tqdm import tqdm
+
+from approvals.backtest import engine
+from approvals.backtest.results import Result, Tally
+from approvals.models import Policy, Rule
+from approvals.money import BadAmount, Money, positive_amount
+from approvals.toolbox import TOOLS
+from audit.commands import DatabaseCommand
+
+_BAR_WIDTH = 40
+_CASES_PRINTED = 20
+
+
+class Command(DatabaseCommand):
+    help = "Judge recorded calls by a policy, and compare with what happened. Writes nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("policy", nargs="?", default="standard", help="The policy to try.")
+        parser.add_argument(
+            "--calls-of", metavar="POLICY", help="Judge only this policy's calls. Default: all."
+        )
+        parser.add_argument("--days", type=int, help="Judge only the calls of the last so many.")
+        parser.add_argument(
+            "--review-above", metavar="AMOUNT", help="Add a rule: a larger payment needs a person."
+        )
+        parser.add_argument("--currency", default="USD", help="The currency of that rule.")
+        parser.add_argument("--json", action="store_true")
+
+    def handle(
+        self, *args: Any, policy: str, calls_of: str, days: int | None, **options: Any
+    ) -> None:
+        if days is not None and not 0 < days <= 36_500:
+            raise CommandError("--days takes a whole number from 1 to 36500.")
+        draft = _draft(_policy(policy), options["review_above"], options["currency"].upper())
+        stages = engine.run(
+            draft,
+            calls_of=_policy(calls_of) if calls_of else None,
+            since=timezone.now() - timedelta(days=days) if days else None,
+        )
+        result = next(stages)
+        with tqdm(total=result.total, unit=" calls", delay=1, leave=False, mininterval=1) as bar:
+            for _ in stages:
+                bar.update(result.read - bar.n)
+        if options["json"]:
+            self.stdout.write(json.dumps(result.as_json(), indent=2, cls=DjangoJSONEncoder))
+        else:
+            self.stdout.write("\n".join(_lines(result)))
+
+
+def _policy(name: str) -> Policy:
+    if policy := Policy.objects.filter(name=name).first():
+        return policy
+    known = ", ".join(Policy.objects.values_list("name", flat=True)) or "none"
+    raise CommandError(f"There is no policy named {name!r}. Policies: {known}.")
+
+
+def _draft(policy: Policy, review_above: str | None, currency: str) -> engine.Draft:
+    rules = policy.rules_in_force()
+    if review_above is None:
+        return engine.Draft(policy=policy, rules=rules)
+    try:
+        threshold = Money.of(positive_amount(review_above), currency)
+    except BadAmount as error:
+        raise CommandError(f"--review-above: {error}.") from None
+    added = Rule(
+        policy=policy,
+        tools=[name for name in policy.tools if name in TOOLS and TOOLS[name].effect.moves_money],
+        measure=Rule.Measure.SUM,
+        threshold=threshold.minor,
+        currency=currency,
+    )
+    return engine.Draft(policy=policy, rules=[*rules, added], focus=added)
+
+
+def _lines(result: Result) -> Iterator[str]:
+    yield f"Judged {result.judged:,} recorded calls; {result.changed:,} would change.\n"
+    width = max(len(_tally(was)) for _, was, _ in result.rows) + 4
+    yield f"{'':<11}{'What happened':<{width}}With this policy"
+    for name, was, would_be in result.rows:
+        yield f"{name.capitalize():<11}{_tally(was):<{width}}{_tally(would_be)}"
+    if result.cases:
+        yield "\nChanged calls, oldest first"
+    for case in result.cases[:_CASES_PRINTED]:
+        yield f"  {case.title}: {case.was} -> {case.would_be}. {case.why}".rstrip()
+        yield f"    /approvals/{case.id}/"
+    if result.changed > _CASES_PRINTED:
+        yield f"  and {result.changed - _CASES_PRINTED:,} more"
+    if points := result.curve and result.curve.points:
+        yield "\nCalls that would need a person, by threshold"
+        tallest = max(point.reviewed for point in points) or 1
+        for point in points:
+            bar = "#" * round(_BAR_WIDTH * point.reviewed / tallest)
+            mark = "  <- this draft" if point.is_draft else ""
+            yield f"  {point.threshold:>12} {point.reviewed:>8,} {bar}{mark}"
+
+
+def _tally(tally: Tally) -> str:
+    return ", ".join([f"{tally.calls:,} calls", *map(str, tally.money)])
