@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
-from dateutil import parser  # type: ignore[import-untyped]
+from dateutil import parser
 from django.utils import timezone
 
 from agents.shop.importing.problems import BadValue
