@@ -1,42 +1,62 @@
 """Real Celery workers and beat, as threads of this process."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from celery.beat import EmbeddedService
+from celery.bootsteps import StartStopStep
 from celery.concurrency.thread import TaskPool
+from celery.platforms import EX_OK
+from celery.utils.nodenames import nodesplit
+from celery.worker import state
 from django.conf import settings
 
 from config.celery import app
 
-logger = logging.getLogger(__name__)
-
 THREADS = {"payments": 4, "runs": 4}
 _START_SECONDS = 30
-_DRAIN_SECONDS = 5
+
+
+class _KeepToOwnQueue(StartStopStep):
+    """Runs each time a worker connects. The worker is named after its queue.
+
+    Celery's own `queues` option is stored on the app, which these workers share: after losing the
+    broker they would all come back to the last one's queue, and nothing would be paid.
+    """
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def start(self, parent: Any) -> None:
+        own, _ = nodesplit(parent.hostname)
+        for other in THREADS.keys() - {own}:
+            parent.task_consumer.cancel_by_queue(other)
 
 
 @contextmanager
 def embedded_workers() -> Iterator[None]:
+    """Leaving waits for the tasks under way. The next start's sweep finds those still queued."""
     app.finalize()
+    app.steps["consumer"].add(_KeepToOwnQueue)
     workers = [_start(queue, threads) for queue, threads in THREADS.items()]
     beat: Any = EmbeddedService(app, thread=True, scheduler_cls=settings.CELERY_BEAT_SCHEDULER)
     beat.start()
     try:
         yield
     finally:
+        # Each worker stops itself: from here, we would close a connection that it is reading.
+        state.should_stop = EX_OK  # type: ignore[assignment]
         beat.stop()
-        _stop(workers)
+        for thread in workers:
+            thread.join()
+        state.should_stop = None
 
 
-def _start(queue: str, threads: int) -> Any:
+def _start(queue: str, threads: int) -> threading.Thread:
     ready = threading.Event()
     worker = app.WorkController(
         hostname=f"{queue}@embedded",
-        queues=[queue],
         pool_cls=TaskPool,
         concurrency=threads,
         # With a prefetch limit, a worker outside the event loop stalls between acknowledgements.
@@ -47,17 +67,8 @@ def _start(queue: str, threads: int) -> Any:
         without_gossip=True,
         ready_callback=lambda consumer: ready.set(),
     )
-    threading.Thread(target=worker.start, name=f"celery-{queue}", daemon=True).start()
-    # Workers share the app's queue selection: building the next too soon would starve this queue.
+    thread = threading.Thread(target=worker.start, name=f"celery-{queue}", daemon=True)
+    thread.start()
     if not ready.wait(_START_SECONDS):
         raise ConnectionError("The Celery worker could not reach its broker. Check REDIS_URL.")
-    return worker
-
-
-def _stop(workers: list[Any]) -> None:
-    """Give work under way a few seconds. The next start's sweep finishes the rest."""
-    stopping = [threading.Thread(target=worker.stop, daemon=True) for worker in workers]
-    for thread in stopping:
-        thread.start()
-    for thread in stopping:
-        thread.join(_DRAIN_SECONDS)
+    return thread
