@@ -1,6 +1,7 @@
 """The `countersign` command: Django's, with the data folder chosen before settings load."""
 
 import os
+import signal
 import sys
 import tempfile
 
@@ -27,3 +28,5 @@ def _run() -> None:
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"countersign: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,22 +1,30 @@
 """What `demo` and `serve` share: their options, and a web server with workers beside it."""
 
+import os
 import signal
+import sys
+import threading
+import time
+from argparse import ArgumentTypeError
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
-from waitress.server import create_server
+from waitress.server import MultiSocketServer, create_server
 
 from config.workers import embedded_workers
 
 MAX_REQUEST_BYTES = 5 * 1024 * 1024
+# Under the ten seconds that a container gets before it is killed.
+_DRAIN_SECONDS = 8
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def add_arguments(parser: CommandParser) -> None:
-    parser.add_argument("--port", type=int, default=8000)
+    parser.add_argument("--port", type=port_number, default=8000)
     parser.add_argument(
         "--no-worker",
         action="store_true",
@@ -24,13 +32,58 @@ def add_arguments(parser: CommandParser) -> None:
     )
 
 
+def port_number(text: str) -> int:
+    # The system would wrap a larger number round to some other port.
+    if not 0 <= int(text) <= 65535:
+        raise ArgumentTypeError(f"{text} is not between 0 and 65535.")
+    return int(text)
+
+
+class Web:
+    """Ctrl-C or SIGTERM gives work under way a few seconds, and then leaves it to the sweep."""
+
+    def __init__(self, server: Any) -> None:
+        self._server = server
+        self._is_answering = False
+        self._stop_asked = threading.Event()
+        threading.Thread(target=self._limit_the_wait, name="stopper", daemon=True).start()
+        for number in _STOP_SIGNALS:
+            signal.signal(number, self._stop)
+
+    @property
+    def port(self) -> int:
+        # A name such as localhost can stand for several addresses.
+        several = isinstance(self._server, MultiSocketServer)
+        return int(self._server.effective_listen[0][1] if several else self._server.effective_port)
+
+    def run(self) -> None:
+        self._is_answering = True
+        if not self._stop_asked.is_set():
+            self._server.run()
+
+    def _stop(self, *_: object) -> None:
+        # A second signal would cut a payment short, and the wait has an end anyway.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        self._stop_asked.set()
+        # Only the server's loop expects this. Elsewhere, a finalizer could swallow it.
+        if self._is_answering:
+            sys.exit()
+
+    def _limit_the_wait(self) -> None:
+        self._stop_asked.wait()
+        _say("Stopping…")
+        time.sleep(_DRAIN_SECONDS)
+        _say("Some work is still under way. The next start will finish it.")
+        # An ordinary exit waits for every pool thread, however long its call hangs.
+        os._exit(0)
+
+
 @contextmanager
-def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Any]:
+def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
     """Bind the port and start the workers. Call `run()` on the result to answer requests."""
     if not (with_workers or settings.REDIS_URL):
         raise CommandError("--no-worker needs REDIS_URL, or nothing would ever run an agent.")
-    # Stop on SIGTERM as on Ctrl-C, so that payments under way get time to finish.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         try:
             server = create_server(
@@ -42,7 +95,7 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Any]:
                 url_scheme="https" if settings.HTTPS else "http",
                 ident="countersign",
             )
-        except (OSError, OverflowError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
         stack.callback(server.close)
         if with_workers:
@@ -50,4 +103,10 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Any]:
                 stack.enter_context(embedded_workers())
             except ConnectionError as error:
                 raise CommandError(error) from error
-        yield server
+        yield Web(server)
+
+
+def _say(line: str) -> None:
+    # Ctrl-C also ends whatever reads our output through a pipe.
+    with suppress(OSError):
+        os.write(sys.stderr.fileno(), f"{line}\n".encode())

@@ -1,11 +1,13 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import DatabaseError
 
 from agents.examples import demo
 from approvals.locks import lock_gate, writing
@@ -38,12 +40,11 @@ class Command(BaseCommand):
         server.add_arguments(parser)
 
     def handle(self, *args: Any, port: int, no_worker: bool, **options: Any) -> None:
+        # Migrating is touching, too. A new database has no table to ask yet.
+        with suppress(DatabaseError):
+            _refuse_a_real_installation()
         installation.migrate()
-        if installation.purpose() == "real":
-            raise CommandError(
-                "This database was set up by `init`, and the demo will not touch it. "
-                "Unset COUNTERSIGN_HOME and DATABASE_URL, or point them somewhere new."
-            )
+        _refuse_a_real_installation()
         password = os.environ.get("COUNTERSIGN_DEMO_PASSWORD") or stored_secret(
             settings.HOME / "demo-password", entropy_bytes=12
         )
@@ -58,7 +59,7 @@ class Command(BaseCommand):
             demo.play()
             self.stdout.write(
                 WELCOME.format(
-                    port=web.effective_port,
+                    port=web.port,
                     password=password,
                     home=settings.HOME,
                     quoted_home=shlex.quote(str(settings.HOME)),
@@ -67,3 +68,11 @@ class Command(BaseCommand):
             )
             self.stdout.flush()
             web.run()
+
+
+def _refuse_a_real_installation() -> None:
+    if installation.purpose() == "real":
+        raise CommandError(
+            "This database was set up by `init`, and the demo will not touch it. "
+            "Unset COUNTERSIGN_HOME and DATABASE_URL, or point them somewhere new."
+        )

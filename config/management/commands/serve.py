@@ -18,7 +18,7 @@ class Command(DatabaseCommand):
         if installation.purpose() is None:
             raise CommandError("There is no admin or policy yet. Run `countersign init` first.")
         with server.listening(host=host, port=port, with_workers=not no_worker) as web:
-            address = settings.PUBLIC_URL or f"http://{host}:{web.effective_port}"
+            address = settings.PUBLIC_URL or f"http://{host}:{web.port}"
             self.stdout.write(f"Countersign is at {address}/")
             self.stdout.flush()
             web.run()
