@@ -7,7 +7,6 @@ With DATABASE_URL and REDIS_URL set, that is PostgreSQL and Redis with separate 
 import json
 import os
 import shutil
-import signal
 import socket
 import sqlite3
 import subprocess
@@ -16,11 +15,13 @@ import time
 import urllib.request
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from signal import SIGKILL, SIGTERM
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 import psycopg
 import pytest
+import redis
 from django.conf import settings
 
 PASSWORD = "a password for tests"
@@ -50,7 +51,7 @@ class Installation:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = {}
-        ours = ("COUNTERSIGN_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH")
+        ours = ("COUNTERSIGN_", "DJANGO_", "CELERY_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {
             "COUNTERSIGN_HOME": str(folder / "home"),
@@ -98,19 +99,24 @@ class Installation:
     def sql(self, query):
         if self.on_services:
             with psycopg.connect(self.env["DATABASE_URL"]) as database:
-                return database.execute(query).fetchall()
+                cursor = database.execute(query)
+                return cursor.fetchall() if cursor.description else []
         path = Path(self.env["COUNTERSIGN_HOME"]) / "countersign.sqlite3"
         with closing(sqlite3.connect(path, timeout=20)) as database, database:
             return database.execute(query).fetchall()
 
     def start(self, command="demo"):
         """Start `demo` or `serve`, with whatever workers this set-up needs."""
-        no_worker = ["--no-worker"] if self.on_services else []
-        self.spawn("web", self.bin / "countersign", command, "--port", self.port, *no_worker)
-        until(self._is_serving, what=f"{command} to serve")
-        if self.on_services:
-            self.start_worker()
-            self.spawn("beat", self.bin / "celery", "--app", "config", "beat")
+        if not self.on_services:
+            self.start_web(command)
+            return
+        self.start_web(command, "--no-worker")
+        self.start_worker()
+        self.spawn("beat", self.bin / "celery", "--app", "config", "beat")
+
+    def start_web(self, *arguments):
+        self.spawn("web", self.bin / "countersign", *arguments, "--port", self.port)
+        until(self._is_serving, what=f"{arguments[0]} to serve")
 
     def start_worker(self):
         self.spawn("worker", self.bin / "celery", "--app", "config", "worker", "--concurrency", 2)
@@ -120,6 +126,10 @@ class Installation:
         self.spawn(
             "redis", program, "--bind", "127.0.0.1", "--port", self._redis_port, "--save", ""
         )
+        until(self._redis_answers, what="Redis to start")
+
+    def redis(self):
+        return redis.Redis("127.0.0.1", self._redis_port, retry=None)
 
     def spawn(self, name, *command):
         with (self.folder / f"{name}.log").open("a") as log:
@@ -138,8 +148,20 @@ class Installation:
             os.killpg(self.processes[name].pid, number)
 
     def kill(self, name):
-        self.signal(name, signal.SIGKILL)
+        self.signal(name, SIGKILL)
         self.processes.pop(name).wait()
+
+    def stop(self, name, number=SIGTERM):
+        """Ask a process to stop, as a supervisor would, and return its exit status."""
+        self.processes[name].send_signal(number)
+        status = self.processes[name].wait(timeout=60)
+        self.kill(name)
+        return status
+
+    def crash(self):
+        """Kill every process of Countersign's. The database and Redis live on."""
+        for name in self.processes.keys() - {"redis"}:
+            self.kill(name)
 
     def log(self, name="web"):
         return (self.folder / f"{name}.log").read_text()
@@ -149,6 +171,12 @@ class Installation:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with suppress(OSError), direct.open(f"{self.url}/healthz", timeout=1):
             return True
+        return False
+
+    def _redis_answers(self):
+        assert self.processes["redis"].poll() is None, self.log("redis")
+        with suppress(redis.ConnectionError), self.redis() as broker:
+            return broker.ping()
         return False
 
     def _create_database(self):

@@ -1,0 +1,81 @@
+"""The web process and beat live through every case, so each must find Redis again by itself."""
+
+import signal
+
+import pytest
+
+from tests.config.refunds import waiting_refunds
+from tests.config.visitors import Visitor
+from tests.support.installations import Installation, until
+
+pytestmark = pytest.mark.services
+
+PAYMENTS = "countersign:payments"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with Installation(tmp_path_factory.mktemp("redis")) as installation:
+        installation.start()
+        yield installation
+
+
+@pytest.fixture(scope="module")
+def fran(demo):
+    return Visitor(demo, "fran")
+
+
+@pytest.fixture
+def refund(demo, fran):
+    """A waiting refund. Another is paid first, so that the fault meets open connections."""
+    earlier, refund, *_ = waiting_refunds(demo)
+    fran.approve(earlier)
+    earlier.check_it_ends_paid_once()
+    return refund
+
+
+def test_a_payment_whose_message_is_flushed_from_redis_is_still_made(demo, fran, refund):
+    demo.kill("worker")
+    fran.approve(refund)
+    with demo.redis() as broker:
+
+        def is_queued():
+            return any(b"approvals.execute" in m for m in broker.lrange(PAYMENTS, 0, -1))
+
+        until(is_queued, what="the payment's message")
+        broker.flushall()
+    demo.start_worker()
+
+    refund.check_it_ends_paid_once()
+
+
+def test_running_workers_carry_on_after_redis_is_flushed(demo, fran, refund):
+    with demo.redis() as broker:
+        broker.flushall()
+
+    fran.approve(refund)
+
+    refund.check_it_ends_paid_once()
+
+
+def test_approving_answers_while_redis_is_dead_and_is_paid_once_it_is_back(demo, fran, refund):
+    demo.kill("redis")
+    try:
+        fran.approve(refund)
+        assert refund.state() == "released"
+        until(lambda: "Message Error" in demo.log("beat"), what="beat to miss Redis")
+    finally:
+        demo.start_redis()
+
+    refund.check_it_ends_paid_once()
+
+
+def test_approving_answers_while_redis_is_frozen_and_is_paid_once_it_thaws(demo, fran, refund):
+    demo.signal("redis", signal.SIGSTOP)
+    try:
+        fran.approve(refund)
+        assert refund.state() == "released"
+    finally:
+        demo.signal("redis", signal.SIGCONT)
+
+    refund.check_it_ends_paid_once()
