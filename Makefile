@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint bench
 
 install: .venv/installed
 
@@ -23,3 +23,6 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/countersign makemigrations --check --dry-run --settings tests.settings --pythonpath .
+
+bench: install
+	$(BIN)/python -m tests.benchmarks $(ONLY)

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Annotated, Self
 
-from babel.numbers import format_currency, is_currency
+from babel.numbers import format_currency, get_currency_symbol, is_currency
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 # ISO 4217's exponents, fixed here: the locale data's differ and change between its releases,
@@ -47,10 +48,7 @@ class Money:
         return f"{self.amount:f}"
 
     def __str__(self) -> str:
-        pattern = f"¤#,##0.{'0' * _exponent(self.currency)}".rstrip(".")
-        if len(symbol := format_currency(0, self.currency, "¤", "en_US")) > 1 and symbol.isalpha():
-            pattern = pattern.replace("¤", "¤\N{NO-BREAK SPACE}")
-        return format_currency(self.amount, self.currency, pattern, "en_US", currency_digits=False)
+        return f"{'-' if self.minor < 0 else ''}{_sign(self.currency)}{abs(self.amount):,f}"
 
 
 def to_micros(dollars: Decimal | str | int) -> int:
@@ -73,6 +71,12 @@ def positive_amount(value: object) -> Decimal:
     if micros <= 0:
         raise BadAmount(f"{value} is not greater than zero")
     return from_micros(micros).normalize()
+
+
+@cache
+def _sign(currency: str) -> str:
+    symbol = get_currency_symbol(currency, "en_US")
+    return f"{symbol}\N{NO-BREAK SPACE}" if symbol.isalpha() else symbol
 
 
 def _exponent(currency: str) -> int:

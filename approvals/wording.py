@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal
 
+from babel import Locale
 from babel.lists import format_list
 from django.utils.text import capfirst
 
@@ -11,6 +12,7 @@ from approvals.toolbox import TOOLS
 if TYPE_CHECKING:
     from approvals.models import Rule
 
+_LOCALE = Locale("en", "GB")
 UNITS = {
     "day": timedelta(days=1),
     "hour": timedelta(hours=1),
@@ -21,7 +23,7 @@ PER_NOUN = {"customer": "customer", "subject": "order", "requester": "person"}
 
 
 def listed(words: list[str], style: Literal["standard", "or"] = "standard") -> str:
-    return format_list(words, style, locale="en_GB")
+    return format_list(words, style, _LOCALE)
 
 
 def duration(length: timedelta) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 from django.core.serializers.json import DjangoJSONEncoder
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from tqdm import tqdm
 
@@ -81,7 +82,7 @@ def _draft(policy: Policy, review_above: str | None, currency: str) -> engine.Dr
 
 
 def _lines(result: Result) -> Iterator[str]:
-    yield f"Judged {result.judged:,} recorded calls; {result.changed:,} would change.\n"
+    yield f"Judged {_calls(result.judged)}; {result.changed:,} would change.\n"
     width = max(len(_tally(was)) for _, was, _ in result.rows) + 4
     yield f"{'':<11}{'What happened':<{width}}With this policy"
     for name, was, would_be in result.rows:
@@ -103,4 +104,8 @@ def _lines(result: Result) -> Iterator[str]:
 
 
 def _tally(tally: Tally) -> str:
-    return ", ".join([f"{tally.calls:,} calls", *map(str, tally.money)])
+    return ", ".join([_calls(tally.calls), *map(str, tally.money)])
+
+
+def _calls(count: int) -> str:
+    return f"{count:,} call{pluralize(count)}"

@@ -1,0 +1,33 @@
+from playwright.sync_api import expect
+
+from tests.browser.pages import add_order, enter_ticket
+
+
+def test_an_admin_adds_a_limit_backtests_it_and_the_next_call_obeys_it(demo, sign_in):
+    admin = sign_in("admin")
+    admin.goto("/admin/approvals/policy/")
+    admin.get_by_role("link", name="standard").click()
+    admin.get_by_role("link", name="Add a rule").click()
+    admin.get_by_label("Refunds (issue_refund").check()
+    admin.get_by_label("Limit on").select_option(label="Money moved")
+    admin.get_by_label("Above").fill("20")
+    admin.get_by_label("Group").select_option(label="finance")
+    rules_before = demo.sql("SELECT count(*) FROM approvals_rule")
+
+    admin.get_by_role("button", name="Backtest").click()
+    result = admin.locator("#backtest-result")
+    expect(result).to_contain_text("1 of 17 recorded calls would change")
+    expect(result.get_by_role("link", name="$24.99 refund for ORD-2003")).to_be_visible()
+    expect(result.locator(".chart .draft")).to_contain_text("$20")
+    assert demo.sql("SELECT count(*) FROM approvals_rule") == rules_before
+
+    admin.get_by_role("button", name="Save", exact=True).click()
+    expect(
+        admin.get_by_role("link", name="Refunds over $20 each need finance").last
+    ).to_be_visible()
+
+    add_order(demo, "WEB-201", 25, email="cy@example.com")
+    sam = sign_in("sam")
+    enter_ticket(sam, email="cy@example.com", message="WEB-201 arrived broken.")
+    expect(sam.locator("#timeline")).to_contain_text("Refunds over $20 each need finance.")
+    assert demo.ledger("WEB-201") == []
