@@ -2,13 +2,19 @@ from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
-from agents import checks, documents, turns
+from agents import checks, documents
 from agents.models import Agent, AgentVersion, Document, DocumentVersion, Run
 from agents.registry import WORKFLOWS
-from approvals.admin.fields import CostField
+from approvals.admin.fields import CostField, ToolsField
 from approvals.admin.forms import GuardedForm
 from approvals.money import format_cost
 from audit.admin_bases import AuditedAdmin, ReadOnlyAdmin
+
+_SECTIONS = {
+    None: ["name", "description", "policy"],
+    "What it does": ["workflow", "instructions", "tools", "budget_micros", "max_steps"],
+    "Model": ["model", "address", "input_price_micros", "output_price_micros", "max_output_tokens"],
+}
 
 
 def _workflows() -> list[tuple[str, str]]:
@@ -16,13 +22,15 @@ def _workflows() -> list[tuple[str, str]]:
     return [*hosted, ("", "None: it runs outside Countersign")]
 
 
-def _models() -> list[tuple[str, str]]:
-    return [("", "None"), *((name, name) for name in sorted(turns.MODELS))]
-
-
 class AgentForm(GuardedForm[Agent]):
     workflow = forms.ChoiceField(choices=_workflows, required=False)
-    model = forms.ChoiceField(choices=_models, required=False)
+    tools = ToolsField(required=False, help_text="Tick none for all that its policy grants.")
+    input_price_micros = CostField(
+        label="Input price",
+        required=False,
+        help_text="US dollars a million tokens. Needed only if the price is not known; 0 is free.",
+    )
+    output_price_micros = CostField(label="Output price", required=False)
     budget_micros = CostField(
         label="Budget",
         initial=Agent().budget_micros,
@@ -32,10 +40,7 @@ class AgentForm(GuardedForm[Agent]):
 
     class Meta:
         model = Agent
-        fields = [
-            *("name", "description", "policy"),
-            *("workflow", "model", "instructions", "budget_micros", "max_steps"),
-        ]
+        fields = [field for fields in _SECTIONS.values() for field in fields]
 
     def objections(self) -> list[str]:
         agent = self.instance
@@ -46,10 +51,17 @@ class AgentForm(GuardedForm[Agent]):
 class AgentAdmin(AuditedAdmin[Agent]):
     form = AgentForm
     list_display = ["name", "workflow", "model", "policy", "budget", "max_steps"]
+    fieldsets = [(title, {"fields": [*fields]}) for title, fields in _SECTIONS.items()]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         # Actions, pauses and the audit log know an agent by its name.
         return ["name"] if obj else []
+
+    def save_model(
+        self, request: HttpRequest, obj: Agent, form: forms.ModelForm[Agent], change: bool
+    ) -> None:
+        super().save_model(request, obj, form, change)
+        self.message_user(request, f"New runs use {obj.current_version()}.")
 
     def budget(self, agent: Agent) -> str:
         return format_cost(agent.budget_micros)

@@ -17,7 +17,7 @@ class StuckRuns:
         return [
             Stuck(
                 title=f"{run} of {run.agent}",
-                cause=run.cause or NO_WORKER,
+                cause=_cause(run),
                 status=run.get_status_display(),
                 url=run.get_absolute_url(),
                 customer=run.customer,
@@ -29,13 +29,18 @@ class StuckRuns:
 
 def cause_of(run: Run) -> str:
     """Why the run is stuck; empty if it is not."""
-    return (run.cause or NO_WORKER) if _stuck().filter(pk=run.pk).exists() else ""
+    return _cause(run) if _stuck().filter(pk=run.pk).exists() else ""
+
+
+def _cause(run: Run) -> str:
+    return NO_WORKER if run.is_active else run.cause
 
 
 def _stuck() -> QuerySet[Run]:
     stalled_before = timezone.now() - settings.STALLED_AFTER
     return Run.objects.filter(
         Q(status__in=[Run.Status.STOPPED, Run.Status.FAILED], handled_at=None, dry_run=False)
-        | Q(status=Run.Status.QUEUED, changed_at__lt=stalled_before)
+        | Q(status=Run.Status.QUEUED, changed_at__lt=stalled_before, retry_at=None)
+        | Q(status=Run.Status.QUEUED, retry_at__lt=stalled_before)
         | Q(status=Run.Status.RUNNING, due_at__lt=stalled_before)
     )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agents import documents, turns
+from agents import documents, llm, turns
+from agents.llm.interface import ModelError
 from agents.models import Agent
 from agents.registry import WORKFLOWS
 from approvals.evaluation import is_covered
@@ -39,6 +40,9 @@ def problems(agent: Agent, policy: Policy, rules: Sequence[Rule]) -> Iterator[Pr
                 f"{agent} is granted {tool.name}. "
                 f"The policy {policy} needs an enforced limit or review rule on it first.",
             )
+    for name in agent.tools:
+        if name not in policy.tools:
+            yield Problem(GRANTED, f"{agent} lists {name}, which the policy {policy} must grant.")
     yield from _code_problems(agent, policy)
 
 
@@ -73,13 +77,18 @@ def _code_problems(agent: Agent, policy: Policy) -> Iterator[Problem]:
     if definition is None:
         yield Problem(RUNNABLE, f"No installed app defines {agent}'s workflow, {agent.workflow}.")
         return
-    if definition.uses_model and agent.model not in turns.MODELS:
-        yield Problem(RUNNABLE, f"{agent} needs a model, and {agent.model or 'none'} is not one.")
+    if definition.uses_model:
+        try:
+            llm.model_for(agent)
+        except ModelError as error:
+            yield Problem(RUNNABLE, f"{agent} cannot use its model. {error}")
     for tool in definition.tools:
         if tool.name not in policy.tools:
             yield Problem(
                 GRANTED, f"{agent} declares {tool.name}, which the policy {policy} must grant."
             )
+        elif agent.tools and tool.name not in agent.tools:
+            yield Problem(GRANTED, f"{agent} declares {tool.name}, which its own tools leave out.")
 
 
 def _granted(policy: Policy) -> list[Tool]:

@@ -1,11 +1,15 @@
 """A run's steps, in order. One mechanism gives waits, crash recovery and replay."""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from agents import stops
 from agents.models import Step
 from approvals import canonical
+
+_SHOWN_BEFORE, _SHOWN_AFTER = 60, 140
 
 
 class Unwind(BaseException):
@@ -13,22 +17,25 @@ class Unwind(BaseException):
 
 
 class Diverged(Unwind):
-    """The code no longer asks for what the record says it asked for."""
+    """The code and its record disagree."""
+
+    def __init__(self, position: int, difference: str) -> None:
+        super().__init__(f"Step {position}: {difference}")
 
 
 class Journal:
     def __init__(self, recorded: Sequence[Step], carry_out: Callable[[Step, Any], None]) -> None:
         self._recorded = recorded
         self._carry_out = carry_out
-        self._position = 0
+        self.position = 0
 
     def take(self, kind: Step.Kind, request: object = None, *, unrecorded: object = None) -> Any:
         """The result of the next step: from the record if it is there, else by doing it.
 
         `unrecorded` is for bulk that the request already stands for, such as a whole conversation.
         """
-        step = Step(position=self._position, kind=kind, request=canonical.plain(request or {}))
-        self._position += 1
+        step = Step(position=self.position, kind=kind, request=canonical.plain(request or {}))
+        self.position += 1
         if step.position < len(self._recorded):
             step = _matching(self._recorded[step.position], step)
         else:
@@ -39,19 +46,27 @@ class Journal:
         return canonical.plain(step.result)
 
     def check_all_taken(self) -> None:
-        if self._position < len(self._recorded):
-            left = self._recorded[self._position]
-            raise Diverged(f"The agent finished before step {left.position}: {_describe(left)}.")
+        if self.position < len(self._recorded):
+            left = describe(self._recorded[self.position])[:_SHOWN_AFTER]
+            raise Diverged(self.position, f"the agent has ended, but the record goes on: {left}")
+
+
+def describe(step: Step) -> str:
+    return f"{step.kind} {canonical.encode(step.request)}"
 
 
 def _matching(recorded: Step, asked: Step) -> Step:
-    if _describe(recorded) != _describe(asked):
+    if recorded.position != asked.position:
+        raise Diverged(asked.position, "it is missing from the record.")
+    if recorded.digest != recorded.compute_digest():
+        raise Diverged(asked.position, "its record was changed after it was written.")
+    was, now = describe(recorded), describe(asked)
+    if was != now:
+        same = len(list(takewhile(bool, map(eq, was, now))))
+        shown = slice(max(same - _SHOWN_BEFORE, 0), same + _SHOWN_AFTER)
         raise Diverged(
-            f"Step {recorded.position} was {_describe(recorded)}, "
-            f"but the agent now asks for {_describe(asked)}."
+            asked.position,
+            f"the agent asks for something else, from character {same}.\n"
+            f"  recorded: {was[shown]}\n  now:      {now[shown]}",
         )
     return recorded
-
-
-def _describe(step: Step) -> str:
-    return f"{step.kind} {canonical.encode(step.request)}"

@@ -24,7 +24,9 @@ class Lease:
     def claim(cls, run_id: UUID) -> Self | None:
         now = timezone.now()
         with writing(outermost=True):
-            claimed = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).update(
+            queued = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED)
+            claimed = queued.exclude(retry_at__gt=now).update(
+                retry_at=None,
                 status=Run.Status.RUNNING,
                 claims=F("claims") + 1,
                 changed_at=now,
@@ -32,14 +34,14 @@ class Lease:
             )
             if not claimed:
                 return None
-            return cls(Run.objects.select_related("agent", "version").get(pk=run_id))
+            return cls(Run.objects.select_related("agent__policy", "version").get(pk=run_id))
 
     def renew(self, **changes: Any) -> None:
         """Write to the run's row and lock it. If it is no longer ours, undo the transaction."""
         self._update(due_at=timezone.now() + settings.LEASE, **changes)
 
     def release(self, status: Run.Status, **changes: Any) -> None:
-        self._update(status=status, changed_at=timezone.now(), due_at=None, **changes)
+        self._update(status=status, changed_at=timezone.now(), **{"due_at": None, **changes})
 
     def _update(self, **changes: Any) -> None:
         ours = Run.objects.filter(pk=self.run.pk, status=Run.Status.RUNNING, claims=self.run.claims)

@@ -3,29 +3,27 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from django.db import OperationalError
 from django.utils import timezone
 
-from agents import documents, events, guardrails, turns
+from agents import documents, events, guardrails, llm, offers, turns
+from agents.budgets import Budget
 from agents.journal import Unwind
 from agents.leases import Lease
+from agents.llm.interface import ModelError
 from agents.models import Flag, Message, Run, Step
 from agents.stops import (
-    BudgetExceeded,
     ModelCallDenied,
     NoSuchDocument,
     RunStopped,
-    StepCapReached,
 )
 from agents.tools import model_call
-from approvals import canonical, execution, gate
+from approvals import execution, gate
 from approvals.locks import writing
 from approvals.models import Action, State
-from approvals.money import format_cost, to_micros
+from approvals.money import to_micros
 from approvals.outcomes import Outcome
-
-# What the step cap counts: the steps that cost money or can go round in a loop.
-CAPPED = (Step.Kind.SUBMIT, Step.Kind.TURN, Step.Kind.ASK, Step.Kind.RETRIEVE)
 
 
 class Suspended(Unwind):
@@ -36,11 +34,19 @@ class DatabaseAway(Unwind):
     """Not the agent's fault: the lease will run out, and the sweep will start the run again."""
 
 
+class ModelFailed(Unwind):
+    """Nothing is recorded, so that a retry asks the model again at this same step."""
+
+    def __init__(self, error: ModelError) -> None:
+        self.error = error
+
+
 class LiveSteps:
     def __init__(self, lease: Lease, recorded: Sequence[Step]) -> None:
         self._lease = lease
         self._run = lease.run
         self._steps = list(recorded)
+        self._budget = Budget(self._run.version, self._steps)
         self._ways = {
             Step.Kind.RECEIVE: self._receive,
             Step.Kind.REPLY: self._reply,
@@ -55,7 +61,7 @@ class LiveSteps:
         step.run = self._run
         try:
             try:
-                self._check_step_cap(step)
+                self._budget.check_step_cap(step)
                 if step.kind in (Step.Kind.TURN, Step.Kind.ASK):
                     self._call_model(step, unrecorded)
                 else:
@@ -88,7 +94,7 @@ class LiveSteps:
             self._commit(step, timezone.now())
 
     def _retrieve(self, step: Step) -> None:
-        self._charge(step, to_micros(documents.RETRIEVAL_COST))
+        self._budget.charge(step, to_micros(documents.RETRIEVAL_COST))
         ((by, wanted),) = step.request.items()
         passage = documents.by_topic(wanted) if by == "topic" else documents.search(wanted)
         if passage is None:
@@ -103,33 +109,45 @@ class LiveSteps:
 
     def _call_model(self, step: Step, prompt: turns.Prompt) -> None:
         if stand_in := step.request.get("stand_in"):
-            answer = turns.say(stand_in)
-        else:
-            model = turns.model_named(self._run.version.model)
-            self._charge(step, model.cost_micros)
-            self._admit_model_call(step)
-            answer = model.answer(prompt)
+            with writing():
+                self._commit(step, turns.say(stand_in).model_dump(exclude_defaults=True))
+            return
+        version = self._run.version
+        prompt = offers.with_tools(prompt, version, self._run.agent.policy)
+        try:
+            model = llm.model_for(version)
+            self._budget.charge(step, model.worst_case_micros(prompt))
+            admitted = self._admit_model_call(step)
+            completion = model.complete(prompt, timeout=settings.CALL_TIMEOUT)
+        except ModelError as error:
+            raise ModelFailed(error) from error
+        step.cost_micros = completion.cost_micros
+        step.input_tokens, step.output_tokens = completion.input_tokens, completion.output_tokens
         with writing():
-            self._commit(step, answer.model_dump(exclude_defaults=True))
+            gate.correct_cost(admitted, completion.cost_micros)
+            self._commit(step, completion.message.model_dump(exclude_defaults=True))
 
-    def _admit_model_call(self, step: Step) -> None:
+    def _admit_model_call(self, step: Step) -> Action:
         with writing():
-            step.action = gate.admit(
+            step.action = admitted = gate.admit(
                 self._caller(),
                 position=step.position,
                 meter=model_call,
                 cost_micros=step.cost_micros,
             )
             self._lease.renew()
-        if step.action.state == State.DENIED:
-            raise ModelCallDenied(step.action.message)
+        if admitted.state == State.DENIED:
+            raise ModelCallDenied(admitted.message)
+        return admitted
 
     def _submit(self, step: Step) -> None:
         with writing():
-            submitted = gate.submit(self._caller(), position=step.position, **step.request)
+            submitted = gate.submit(
+                self._caller(), position=step.position, only=self._run.version.tools, **step.request
+            )
             step.action = submitted.action
             # Only the gate knows that a call is a free repeat. Going over undoes its work.
-            self._charge(step, 0 if submitted.replayed else submitted.action.cost_micros)
+            self._budget.charge(step, 0 if submitted.replayed else submitted.action.cost_micros)
             self._commit(step, Outcome.of(submitted.action, replayed=submitted.replayed))
         if submitted.action.read_only and submitted.action.state == State.RELEASED:
             execution.execute(submitted.action.pk)
@@ -156,25 +174,10 @@ class LiveSteps:
             dry_run=run.dry_run,
         )
 
-    def _check_step_cap(self, step: Step) -> None:
-        cap = self._run.version.max_steps
-        if step.kind in CAPPED and sum(each.kind in CAPPED for each in self._steps) >= cap:
-            raise StepCapReached(f"The run has used all {cap} of its steps.")
-
-    def _charge(self, step: Step, cost_micros: int) -> None:
-        spent, budget = self._spent(), self._run.version.budget_micros
-        if spent + cost_micros > budget:
-            raise BudgetExceeded(
-                f"The next step costs {format_cost(cost_micros)}, and {format_cost(spent)} "
-                f"of the {format_cost(budget)} budget is spent."
-            )
-        step.cost_micros = cost_micros
-
-    def _spent(self) -> int:
-        return sum(each.cost_micros for each in self._steps)
-
     def _commit(self, step: Step, result: object) -> None:
-        self._lease.renew(spent_micros=self._spent() + step.cost_micros)
-        step.result, step.at = canonical.plain(result), timezone.now()
+        spent = self._budget.spent_micros + step.cost_micros
+        self._lease.renew(spent_micros=spent, model_failures=0, code="", cause="")
+        self._run.model_failures = 0
+        step.finish(result)
         step.save(force_insert=True)
         self._steps.append(step)

@@ -4,11 +4,15 @@ import logging
 from contextlib import suppress
 from uuid import UUID
 
+from django.utils import timezone
+
 from agents import events, guardrails
 from agents.handle import RunHandle
 from agents.journal import Diverged, Journal
 from agents.leases import Lease, LeaseLost
-from agents.live import DatabaseAway, LiveSteps, Suspended
+from agents.live import DatabaseAway, LiveSteps, ModelFailed, Suspended
+from agents.llm import retries
+from agents.llm.interface import ModelBusy, ModelError
 from agents.models import Run
 from agents.registry import workflow_named
 from agents.stops import RunStopped
@@ -39,6 +43,8 @@ def _advance(lease: Lease) -> None:
         journal.check_all_taken()
     except DatabaseAway as error:
         logger.warning("Run %s was interrupted, and will be resumed: %s", run.pk, error)
+    except ModelFailed as failure:
+        _retry_or_fail(lease, failure.error)
     except Diverged as difference:
         _end(lease, Run.Status.FAILED, "diverged", str(difference))
     except RunStopped as stop:
@@ -50,7 +56,31 @@ def _advance(lease: Lease) -> None:
         _end(lease, Run.Status.COMPLETED)
 
 
+def _retry_or_fail(lease: Lease, error: ModelError) -> None:
+    attempts = lease.run.model_failures + 1
+    wait = retries.wait_after(error, attempts=attempts) if isinstance(error, ModelBusy) else None
+    if wait is None:
+        tried = f" It was tried {attempts} times." if attempts > 1 else ""
+        _end(lease, Run.Status.FAILED, error.code, error.message + tried)
+        return
+    # The wait is a time in the database, which the sweep watches. No worker sleeps through it.
+    retry_at = timezone.now() + wait
+    with writing():
+        lease.release(
+            Run.Status.QUEUED,
+            code=error.code,
+            cause=_storable(error.message),
+            model_failures=attempts,
+            retry_at=retry_at,
+            due_at=retry_at,
+        )
+
+
+def _storable(cause: str) -> str:
+    return guardrails.redact_note(cause)[:2000]
+
+
 def _end(lease: Lease, status: Run.Status, code: str = "", cause: str = "") -> None:
     with writing():
-        lease.release(status, code=code, cause=guardrails.redact_note(cause[:2000]))
+        lease.release(status, code=code, cause=_storable(cause))
         _ENDED[status].record(lease.run.about, code=code)

@@ -79,7 +79,8 @@ def retry(run_id: UUID, *, user: User) -> None:
     with writing():
         run = _locked(run_id)
         if run.status == Run.Status.FAILED:
-            run.code, run.cause, run.crashes, run.handled_at = "", "", 0, None
+            run.code, run.cause, run.handled_at = "", "", None
+            run.crashes = run.model_failures = 0
             events.RUN_RETRIED.record(run.about, user=user)
             queue(run)
 
@@ -90,7 +91,7 @@ def withdraw(run_id: UUID, *, user: User) -> None:
         run = _locked(run_id)
         if run.status in Run.UNFINISHED:
             run.status, run.changed_at = Run.Status.CANCELLED, timezone.now()
-            run.waiting_for = run.due_at = None
+            run.waiting_for = run.due_at = run.retry_at = None
             run.save()
             events.RUN_CANCELLED.record(run.about, user=user)
 

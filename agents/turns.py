@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict
 
 from approvals import canonical
@@ -28,9 +27,16 @@ class ChatMessage(Frozen):
     call_id: str = ""
 
 
+class ToolSpec(Frozen):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
 class Prompt(Frozen):
     instructions: str
     messages: tuple[ChatMessage, ...]
+    tools: tuple[ToolSpec, ...] = ()
     answer_schema: dict[str, Any] | None = None
     """If set, the answer's content must be JSON of this shape."""
 
@@ -55,12 +61,6 @@ def scripted(
         return function
 
     return register
-
-
-def model_named(name: str) -> ScriptedModel:
-    if name not in MODELS:
-        raise ImproperlyConfigured(f"There is no model {name!r}. Known: {', '.join(MODELS)}.")
-    return MODELS[name]
 
 
 def say(text: str) -> ChatMessage:

@@ -133,7 +133,7 @@ def _call(tool: Tool, action: Action) -> Call:
         subject=action.subject,
         destination=action.destination,
         money=action.money,
-        timeout_seconds=settings.LEASE.total_seconds() * 0.8,
+        timeout_seconds=settings.CALL_TIMEOUT.total_seconds(),
     )
 
 

@@ -1,5 +1,6 @@
 """The way in. Every tool call, from whatever caller, starts at `submit`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID, uuid5
 
@@ -37,15 +38,24 @@ class Submitted:
 
 
 def submit(
-    caller: Caller, *, position: int, tool: str, arguments: object, key: str = ""
+    caller: Caller,
+    *,
+    position: int,
+    tool: str,
+    arguments: object,
+    key: str = "",
+    only: Collection[str] = (),
 ) -> Submitted:
-    """Journal a call and judge it. A denial is a result, never an exception."""
+    """Journal a call and judge it. A denial is a result, never an exception.
+
+    `only`, if given, narrows the tools that the policy grants.
+    """
     action = Action(
         id=uuid5(caller.run_id, str(position)), tool=canonical.plain(tool)[:64], **vars(caller)
     )
     with writing():
         action.policy = Policy.objects.get(pk=caller.policy_id)
-        refusal = _read_request(action, tool, arguments)
+        refusal = _read_request(action, tool, arguments, only)
         rules = action.policy.rules_in_force()
         if key or not action.read_only or _is_counted(action, rules):
             lock_gate()
@@ -79,6 +89,12 @@ def admit(caller: Caller, *, position: int, meter: Tool, cost_micros: int) -> Ac
     return action
 
 
+def correct_cost(admitted: Action, cost_micros: int) -> None:
+    """Replace the worst case that a call was admitted at with what it really cost."""
+    if cost_micros != admitted.cost_micros:
+        Action.objects.filter(pk=admitted.pk).update(cost_micros=cost_micros)
+
+
 def cancel_unreleased(run_id: UUID, *, user: User) -> None:
     """Withdraw a run's calls that wait or are on hold. What was released goes on."""
     with writing():
@@ -97,11 +113,13 @@ def _is_counted(action: Action, rules: list[Rule]) -> bool:
     return any(rule.accumulates and action.tool in rule.tools for rule in rules)
 
 
-def _read_request(action: Action, tool: str, arguments: object) -> Refusal | None:
+def _read_request(
+    action: Action, tool: str, arguments: object, only: Collection[str]
+) -> Refusal | None:
     try:
         definition = granted_tool(action.policy, canonical.plain(tool)[:100])
-        if definition.is_meter:
-            raise Refusal("unknown_tool", f"{tool} is not a tool that an agent can call.")
+        if definition.is_meter or (only and tool not in only):
+            raise Refusal("not_granted", f"{tool} is not one of this agent's tools.")
         action.read_only = definition.effect.read_only
         action.cost_micros = definition.effect.cost_micros
         action.arguments = definition.canonical_arguments(canonical.plain(arguments))

@@ -22,14 +22,16 @@ HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 # Work
 
-_lease_seconds = env.str("COUNTERSIGN_LEASE_SECONDS", "30")
+_lease_seconds = env.str("COUNTERSIGN_LEASE_SECONDS", "60")
 if not _lease_seconds.isdecimal() or int(_lease_seconds) < 5:
     raise ImproperlyConfigured(
         f"COUNTERSIGN_LEASE_SECONDS is {_lease_seconds!r}. Set a whole number, at least 5."
     )
 LEASE = timedelta(seconds=int(_lease_seconds))
 # Without a pause before it repeats a message, the sweep would flood a backlog.
-RESEND_GRACE = LEASE / 3
+RESEND_GRACE = min(LEASE / 3, timedelta(seconds=10))
+# A call must give up, and say so, while its worker still holds the lease.
+CALL_TIMEOUT = LEASE * 0.8
 STALLED_AFTER = LEASE * 2
 
 DATABASE_URL = env.str("DATABASE_URL", "")

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
@@ -12,8 +13,30 @@ class Behaviour(models.Model):
     workflow = models.CharField(
         max_length=64, blank=True, help_text="Empty for an agent that runs outside Countersign."
     )
-    model = models.CharField(max_length=200, blank=True)
+    model = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="openai:NAME, anthropic:NAME, compatible:NAME or scripted:NAME. "
+        "Keys come from the server's environment.",
+    )
+    address = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="For compatible: models, such as http://localhost:11434/v1 for Ollama.",
+    )
+    input_price_micros = models.PositiveBigIntegerField(
+        "input price (micro-dollars a million tokens)", null=True, blank=True
+    )
+    output_price_micros = models.PositiveBigIntegerField(
+        "output price (micro-dollars a million tokens)", null=True, blank=True
+    )
+    max_output_tokens = models.PositiveIntegerField(
+        default=1024, validators=[MinValueValidator(1)], help_text="The most in one turn."
+    )
     instructions = models.TextField(blank=True)
+    tools = models.JSONField(
+        default=list, blank=True, help_text="Empty means all that its policy grants."
+    )
     budget_micros = models.PositiveBigIntegerField("budget (micro-dollars)", default=500_000)
     max_steps = models.PositiveSmallIntegerField(
         "step cap", default=40, help_text="The most tool and model calls in one run."
@@ -53,6 +76,9 @@ class AgentVersion(Behaviour):
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField()
+    foreign_tools = models.JSONField(
+        default=list, blank=True, help_text="For imported runs: the tools their model was offered."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents.models.agents import Agent, AgentVersion
+from approvals import canonical
 from approvals.models import Action
 from audit.log import About
 
@@ -23,6 +24,7 @@ class Run(models.Model):
         STOPPED = "stopped"
         FAILED = "failed"
         CANCELLED = "cancelled", "Withdrawn"
+        IMPORTED = "imported"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING, Status.WAITING)
     UNFINISHED = (*ACTIVE, Status.LISTENING)
@@ -44,19 +46,21 @@ class Run(models.Model):
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     code = models.CharField(max_length=64, blank=True)
-    cause = models.TextField(blank=True, help_text="Why it stopped or failed.")
+    cause = models.TextField(blank=True, help_text="Why it stopped, failed or has to retry.")
     spent_micros = models.PositiveBigIntegerField("spent (micro-dollars)", default=0)
     waiting_for = models.ForeignKey(Action, models.PROTECT, null=True, blank=True, related_name="+")
     claims = models.PositiveIntegerField(
         default=0, help_text="Counts the workers that took it. Only the latest may write."
     )
     crashes = models.PositiveSmallIntegerField(default=0, help_text="Lost workers, in a row.")
+    model_failures = models.PositiveSmallIntegerField(default=0, help_text="In a row.")
 
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     changed_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(
         null=True, blank=True, help_text="When the sweep looks next. While it runs, its lease."
     )
+    retry_at = models.DateTimeField(null=True, blank=True, help_text="No worker takes it sooner.")
     handled_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -110,6 +114,9 @@ class Step(models.Model):
         Action, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )
     cost_micros = models.PositiveBigIntegerField(default=0)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    digest = models.CharField(max_length=64, help_text="Shows a later change to the record.")
     at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -118,6 +125,15 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return f"Step {self.position} ({self.kind})"
+
+    def compute_digest(self) -> str:
+        return canonical.digest(
+            [self.position, self.kind, self.request, self.result, self.stop_code]
+        )
+
+    def finish(self, result: object) -> None:
+        self.result, self.at = canonical.plain(result), timezone.now()
+        self.digest = self.compute_digest()
 
 
 class Message(models.Model):

@@ -70,6 +70,12 @@ class Action(models.Model):
     key = models.CharField(max_length=64, blank=True, help_text="Digest of the caller's own key.")
     suspicious = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
+    imported = models.CharField(
+        max_length=8,
+        blank=True,
+        choices=[("timed", "Yes"), ("untimed", "Yes, from a log without times")],
+        help_text="Read from another agent's log, for backtests. It is always a dry run.",
+    )
     cost_micros = models.PositiveBigIntegerField("operating cost (micro-dollars)", default=0)
 
     # The terms, from the latest assessment.
@@ -121,6 +127,10 @@ class Action(models.Model):
             models.Index(fields=["key"], name="action_by_key", condition=~Q(key="")),
         ]
         constraints = [
+            models.CheckConstraint(
+                name="imported_action_is_inert",
+                condition=Q(imported="") | Q(dry_run=True, state="simulated"),
+            ),
             models.CheckConstraint(name="action_state_known", condition=Q(state__in=State.values)),
             models.CheckConstraint(
                 name="action_money_whole",

@@ -31,7 +31,7 @@ def test_a_limit_on_model_calls_holds_across_runs(shop, monkeypatch, clock, limi
 def test_a_model_cannot_call_the_meter(shop, monkeypatch):
     prompts = script(shop, monkeypatch, use("model_call"), say("Sorry."))
     shop.ticket(agent="refund-chat")
-    assert "unknown_tool" in prompts[1].messages[-1].content
+    assert "not_granted" in prompts[1].messages[-1].content
 
 
 @pytest.fixture

@@ -1,0 +1,12 @@
+from datetime import timedelta
+
+from agents.llm.interface import ModelBusy
+
+MAX_ATTEMPTS = 6
+_LONGEST_WAIT = timedelta(hours=1)
+
+
+def wait_after(failure: ModelBusy, *, attempts: int) -> timedelta | None:
+    """How long to wait before asking again; None once it is time to tell a person."""
+    wait = max(timedelta(seconds=2**attempts), failure.retry_after or timedelta())
+    return wait if attempts < MAX_ATTEMPTS and wait <= _LONGEST_WAIT else None

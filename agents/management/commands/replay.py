@@ -1,0 +1,31 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from agents import replay, traces
+from audit.commands import DatabaseCommand
+
+
+class Command(DatabaseCommand):
+    help = "Run agents' code again against their records. Calls no model, and changes nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("runs", nargs="*", metavar="RUN")
+        parser.add_argument("--all", action="store_true", help="Every run.")
+
+    def handle(self, *args: Any, runs: list[str], **options: Any) -> None:
+        if bool(runs) == options["all"]:
+            raise CommandError("Give either the ids of runs or --all.")
+        try:
+            chosen = [traces.find(each) for each in runs] or traces.every_run().iterator()
+        except traces.NoSuchRun as error:
+            raise CommandError(error) from None
+        differing = 0
+        for run in chosen:
+            difference = replay.first_difference(run)
+            differing += bool(difference)
+            self.stdout.write(
+                f"{run.pk}  {f'DIFFERS  {difference}' if difference else 'identical'}"
+            )
+        if differing:
+            raise CommandError(f"{differing} of the runs did not replay.")

@@ -1,0 +1,67 @@
+"""A run in its public form, which stays the same whatever the libraries or the model."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+
+from agents.models import Run
+from approvals.money import from_micros
+
+FORMAT = 1
+
+
+class NoSuchRun(LookupError):
+    pass
+
+
+def every_run() -> QuerySet[Run]:
+    return Run.objects.select_related("agent", "version").order_by("created_at", "pk")
+
+
+def find(run_id: str) -> Run:
+    try:
+        return every_run().get(pk=run_id)
+    except (Run.DoesNotExist, ValidationError):
+        raise NoSuchRun(f"There is no run {run_id!r}. `traces list` shows their ids.") from None
+
+
+def summary(run: Run) -> dict[str, Any]:
+    return {
+        "id": str(run.pk),
+        "agent": run.agent.name,
+        "status": run.status,
+        "created_at": run.created_at.isoformat(),
+        "cost": _dollars(run.spent_micros),
+    }
+
+
+def whole(run: Run) -> dict[str, Any]:
+    steps = [
+        {
+            "position": step.position,
+            "kind": step.kind,
+            "request": step.request,
+            "result": step.result,
+            "stop_code": step.stop_code,
+            "cost": _dollars(step.cost_micros),
+            "input_tokens": step.input_tokens,
+            "output_tokens": step.output_tokens,
+            "at": step.at.isoformat(),
+            "digest": step.digest,
+        }
+        for step in run.steps.all()
+    ]
+    return {
+        "format": FORMAT,
+        **summary(run),
+        "code": run.code,
+        "cause": run.cause,
+        "version": {"number": run.version.number, **run.version.behaviour()},
+        "input": run.input,
+        "steps": steps,
+    }
+
+
+def _dollars(micros: int) -> str:
+    return f"{from_micros(micros).normalize():f}"
