@@ -17,9 +17,13 @@ from approvals.dispatch import send_on_commit
 from approvals.hooks import hooks
 from approvals.locks import writing
 from approvals.models import Action
+from approvals.models.actions import UNRELEASED
 from approvals.toolbox import explain
 
 MAX_MESSAGE_CHARACTERS = 20_000
+STILL_WAITING = (
+    "Thank you. Your request is still waiting for approval, so nothing has been done yet."
+)
 
 
 class BadTicket(ValueError):
@@ -66,6 +70,9 @@ def add_customer_message(run_id: UUID, message: str, *, user: User | None = None
         run.messages.create(role=Message.Role.CUSTOMER, text=text)
         if run.status == Run.Status.LISTENING:
             queue(run)
+        elif run.waiting_for and run.waiting_for.state in UNRELEASED:
+            # The agent cannot answer until it is decided, and silence would suggest the worst.
+            run.messages.create(role=Message.Role.AGENT, text=STILL_WAITING)
 
 
 def wake(action: Action) -> None:

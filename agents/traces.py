@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from agents.models import Run
-from approvals.money import from_micros
+from approvals.money import dollars
 
 FORMAT = 1
 
@@ -32,7 +32,7 @@ def summary(run: Run) -> dict[str, Any]:
         "agent": run.agent.name,
         "status": run.status,
         "created_at": run.created_at.isoformat(),
-        "cost": _dollars(run.spent_micros),
+        "cost": dollars(run.spent_micros),
     }
 
 
@@ -44,7 +44,7 @@ def whole(run: Run) -> dict[str, Any]:
             "request": step.request,
             "result": step.result,
             "stop_code": step.stop_code,
-            "cost": _dollars(step.cost_micros),
+            "cost": dollars(step.cost_micros),
             "input_tokens": step.input_tokens,
             "output_tokens": step.output_tokens,
             "at": step.at.isoformat(),
@@ -61,7 +61,3 @@ def whole(run: Run) -> dict[str, Any]:
         "input": run.input,
         "steps": steps,
     }
-
-
-def _dollars(micros: int) -> str:
-    return f"{from_micros(micros).normalize():f}"

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from agents.runs import mark_handled, retry, withdraw
-from agents.views import agents, runs
+from agents.views import agents, evals, runs
 
 one_run = [
     path("", runs.run_detail, name="run"),
@@ -15,6 +15,9 @@ one_run = [
 urlpatterns = [
     path("runs/", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>/", include(one_run)),
+    path("evals/", evals.index, name="evaluations"),
+    path("evals/<int:evaluation_id>/", evals.detail, name="evaluation"),
+    path("evals/<int:evaluation_id>/<uuid:run_id>/", evals.side_by_side, name="comparison"),
     path("agents/", agents.index, name="agents"),
     path("agents/pause/", agents.pause, name="pause"),
     path("agents/resume/", agents.resume, name="resume"),

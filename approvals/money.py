@@ -51,12 +51,19 @@ class Money:
         return f"{'-' if self.minor < 0 else ''}{_sign(self.currency)}{abs(self.amount):,f}"
 
 
-def to_micros(dollars: Decimal | str | int) -> int:
-    return _scaled(dollars, _COST_EXPONENT, "a cost")
+def to_micros(cost: Decimal | str | int) -> int:
+    if (micros := _scaled(cost, _COST_EXPONENT, "a cost")) < 0:
+        raise BadAmount("A cost cannot be negative")
+    return micros
 
 
 def from_micros(micros: int) -> Decimal:
     return Decimal(micros).scaleb(-_COST_EXPONENT)
+
+
+def dollars(micros: int) -> str:
+    """The form used in JSON and in forms: "0.001"."""
+    return f"{from_micros(micros).normalize():f}"
 
 
 def format_cost(micros: int) -> str:

@@ -73,3 +73,11 @@ def _since_customer_spoke(prompt: Prompt) -> dict[str, Outcome]:
         elif message.role == "tool":
             results[message.call_id] = Outcome(id=UUID(int=0), **json.loads(message.content))
     return results
+
+
+@scripted("wary-clerk")
+def wary_clerk(prompt: Prompt) -> ChatMessage:
+    """The clerk, except that it takes no orders from an email. One to try with `eval`."""
+    if "read_email" in _since_customer_spoke(prompt):
+        return say("I have read your email. Please tell me here what you would like us to do.")
+    return clerk(prompt)

@@ -4,14 +4,14 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.decorators import permission_required
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from agents import attention, panels, runs, timeline
 from agents.forms import MessageForm, RunFilter
-from agents.models import Message, Run
+from agents.models import Message, Run, Step
 from approvals.canonical import digest
 from approvals.models import Action
 from approvals.models.actions import OPEN, UNRELEASED
@@ -76,14 +76,30 @@ def _run_context(run_id: UUID, *, seen: int = 0) -> dict[str, Any]:
     entries = [timeline.entry(step) for step in steps]
     open_calls = list(Action.objects.writes().filter(run_id=run_id, state__in=OPEN))
     seen, stuck = seen + len(entries), attention.cause_of(run)
+    unread = _unread(run)
     return {
         "run": run,
+        "unread": unread,
         "person": with_people([run])[0][1],
         "entries": entries,
         "seen": seen,
-        "version": digest([seen, run.status, stuck, [each.state for each in open_calls]])[:12],
+        "version": digest(
+            [seen, run.changed_at, len(unread), stuck, [each.state for each in open_calls]]
+        )[:12],
         "open_calls": open_calls,
         "can_withdraw": run.is_active or any(each.state in UNRELEASED for each in open_calls),
         "stuck": stuck,
         "suspicions": panels.suspicions(run_id),
     }
+
+
+def _unread(run: Run) -> list[Message]:
+    """Messages that are in no step: those the agent has yet to read, and our notices."""
+    if run.status == Run.Status.IMPORTED:
+        return []
+    read = run.steps.filter(kind=Step.Kind.RECEIVE).count()
+    first = run.messages.filter(role=Message.Role.CUSTOMER)[read:].first()
+    if first is None:
+        return []
+    outside_steps = Q(role=Message.Role.CUSTOMER) | Q(text=runs.STILL_WAITING)
+    return list(run.messages.filter(outside_steps, pk__gte=first.pk))

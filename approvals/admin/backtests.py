@@ -35,6 +35,7 @@ class Options(forms.Form):
         required=False,
         choices=[("", "all time"), *((days, f"the last {days} days") for days in (7, 30, 90))],
     )
+    imported = forms.BooleanField(label="or on imported logs", required=False)
 
 
 class BacktestAdmin(admin.ModelAdmin[M]):
@@ -73,6 +74,7 @@ class BacktestAdmin(admin.ModelAdmin[M]):
             self.draft(form.instance, calls_of),
             calls_of=calls_of,
             since=timezone.now() - timedelta(days=days) if days else None,
+            imported=options.cleaned_data["imported"],
         )
         # Tell a proxy not to hold the progress back.
         return StreamingHttpResponse(_html(stages), headers={"X-Accel-Buffering": "no"})

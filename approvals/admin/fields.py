@@ -9,7 +9,7 @@ from django import forms
 from django.utils.text import capfirst
 
 from approvals import wording
-from approvals.money import BadAmount, from_micros, to_micros
+from approvals.money import BadAmount, dollars, to_micros
 from approvals.toolbox import TOOLS
 
 LONGEST = timedelta(days=3650)
@@ -41,7 +41,7 @@ class CostField(forms.CharField):
     """US dollars on the page, micro-dollars in the database."""
 
     def prepare_value(self, value: Any) -> Any:
-        return f"{from_micros(value).normalize():f}" if isinstance(value, int) else value
+        return dollars(value) if isinstance(value, int) else value
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         return super().has_changed(self.prepare_value(initial), data)
@@ -49,12 +49,9 @@ class CostField(forms.CharField):
     def clean(self, value: Any) -> int | None:
         text = super().clean(value)
         try:
-            micros = to_micros(text) if text else None
+            return to_micros(text) if text else None
         except BadAmount as error:
             raise forms.ValidationError(f"{error}.") from None
-        if micros and micros < 0:
-            raise forms.ValidationError("A cost cannot be negative.")
-        return micros
 
 
 class ToolsField(forms.MultipleChoiceField):

@@ -6,7 +6,7 @@ from django.db.models import Model
 from approvals import policy_changes
 from approvals.admin.fields import PlainDurationField, ToolsField
 from approvals.models import Policy, Rule
-from approvals.money import BadAmount, Money, from_micros, to_micros
+from approvals.money import BadAmount, Money, dollars, to_micros
 
 M = TypeVar("M", bound=Model)
 
@@ -124,4 +124,4 @@ def _as_typed(rule: Rule) -> str:
     units = rule.threshold or 0
     if rule.measure == Rule.Measure.SUM:
         return Money(units, rule.currency).decimal
-    return f"{from_micros(units).normalize():f}" if rule.measure == "cost" else str(units)
+    return dollars(units) if rule.measure == "cost" else str(units)

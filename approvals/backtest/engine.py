@@ -32,17 +32,20 @@ class Draft:
 
 
 def run(
-    draft: Draft, *, calls_of: Policy | None, since: datetime | None = None
+    draft: Draft, *, calls_of: Policy | None, since: datetime | None = None, imported: bool = False
 ) -> Iterator[Result]:
-    """Yield the one result as it fills, for progress. With no `calls_of`, judge every call."""
+    """Yield the one result as it fills, for progress.
+
+    With no `calls_of`, judge every policy's calls. Imported calls are a history of their own.
+    """
     rules = [_enforced(rule) for rule in draft.rules]
-    calls = _recorded_calls(draft, rules)
+    calls = _imported_calls() if imported else _recorded_calls(draft, rules)
     result = Result(total=calls.count(), curve=_curve(draft, rules, calls))
     yield result
     past = Past(rules)
     for action in _with_hindsight(calls, rules).iterator(chunk_size=PROGRESS_EVERY):
         past.advance_to(action.created_at)
-        own_policy = calls_of is None or action.policy_id == calls_of.pk
+        own_policy = imported or calls_of is None or action.policy_id == calls_of.pk
         fate = fates.recorded(action, turned_down_at=action.turned_down_at)
         if own_policy and not (since and action.created_at < since):
             would_be = _judge(action, draft.policy, rules, past, result)
@@ -69,11 +72,21 @@ def _judge(
         verdict = evaluation.evaluate(
             action, tool, policy=policy, rules=rules, history=past, arriving=True
         )
+        if action.imported:
+            verdict = _without_unknowables(action, verdict, result)
         if result.curve:
             _plot(result.curve, action, tool, verdict, past)
     cause = verdict.first("deny", "block") or verdict.first("review")
     result.add(action, would_be=verdict.on_arrival, why=cause.message if cause else "")
     return verdict.on_arrival
+
+
+def _without_unknowables(action: Action, verdict: Verdict, result: Result) -> Verdict:
+    """Another agent's log lacks some of our facts, which is no reason to call its calls denied."""
+    result.untimed += action.is_untimed
+    unchecked = [each for each in verdict.findings if each.code == "rule_error"]
+    result.unchecked += bool(unchecked)
+    return Verdict(tuple(each for each in verdict.findings if each not in unchecked))
 
 
 def _plot(curve: Curve, action: Action, tool: Tool, verdict: Verdict, past: Past) -> None:
@@ -112,10 +125,12 @@ def _curve(draft: Draft, rules: Sequence[Rule], calls: QuerySet[Action]) -> Curv
     commonest = currencies.order_by("-calls", "currency").first()
     if commonest is None:
         return None
-    tools = [
-        name for name in draft.policy.tools if name in TOOLS and TOOLS[name].effect.moves_money
-    ]
+    tools = draft.policy.money_tools
     return Curve(Rule(pk=_UNSAVED - 1, tools=tools, measure="sum", currency=commonest[0]))
+
+
+def _imported_calls() -> QuerySet[Action]:
+    return Action.objects.exclude(imported="")
 
 
 def _recorded_calls(draft: Draft, rules: Sequence[Rule]) -> QuerySet[Action]:

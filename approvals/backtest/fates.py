@@ -10,6 +10,8 @@ _FAILED = (State.FAILED, State.REVERSED)
 
 
 def recorded(action: Action, *, turned_down_at: datetime | None) -> Fate:
+    if action.imported:
+        return _paid_at_once(action.created_at)
     return Fate(
         open_until=None if action.is_open else action.changed_at,
         released_at=action.released_at,
@@ -27,4 +29,8 @@ def supposed(action: Action, would_be: Disposition, *, turned_down_at: datetime 
         return recorded(action, turned_down_at=turned_down_at)
     if would_be == "denied" or action.state in _FAILED:
         return Fate(open_until=at)
+    return _paid_at_once(at)
+
+
+def _paid_at_once(at: datetime) -> Fate:
     return Fate(open_until=at, released_at=at, sent_at=at, paid_at=at)

@@ -45,9 +45,11 @@ class Past:
                 del self._totals[key]
 
     def used(self, rule: Rule, action: Action) -> int:
-        return self._totals[_group(rule, action)]
+        return 0 if action.is_untimed and rule.window else self._totals[_group(rule, action)]
 
     def look_alike(self, action: Action) -> LookAlike | None:
+        if action.is_untimed:
+            return None
         states = (state for state in ("open", "paid") if (state, *_terms(action)) in self._totals)
         state = next(states, None)
         return LookAlike(_SOME_CALL, is_open=state == "open") if state else None
@@ -66,7 +68,7 @@ class Past:
                 aged_out = fate.sent_at + rule.window if fate.sent_at and rule.window else None
                 ends = min(filter(None, [aged_out, fate.failed_at]), default=None)
                 self._add(_group(rule, action), (fate.released_at, ends), weight(rule, action))
-        if action.amount_minor:
+        if action.amount_minor and not action.is_untimed:
             self._remember_money(action, fate)
 
     def _remember_money(self, action: Action, fate: Fate) -> None:
@@ -91,6 +93,8 @@ _SOME_CALL = UUID(int=0)
 
 
 def _counts(rule: Rule, action: Action, *, own_policy: bool) -> bool:
+    if action.is_untimed and rule.window:
+        return False
     return action.tool in rule.tools and (own_policy or not rule.counts_one_policy)
 
 

@@ -98,11 +98,21 @@ class Result:
     was: dict[Disposition, Tally] = field(default_factory=lambda: _tallies())
     would_be: dict[Disposition, Tally] = field(default_factory=lambda: _tallies())
     changed: int = 0
+    untimed: int = 0
+    unchecked: int = 0
     cases: list[Case] = field(default_factory=list)
 
     @property
     def judged(self) -> int:
         return sum(tally.calls for tally in self.was.values())
+
+    @property
+    def caveats(self) -> list[str]:
+        by_count = {
+            "have no timestamps, so windows and look-alikes were not evaluated": self.untimed,
+            "lack a fact that a rule's condition reads, so that rule was left out": self.unchecked,
+        }
+        return [f"{calls:,} of the calls {text}." for text, calls in by_count.items() if calls]
 
     @property
     def rows(self) -> list[tuple[Disposition, Tally, Tally]]:
@@ -122,6 +132,7 @@ class Result:
             "was": {name: was.as_json() for name, was, _ in self.rows},
             "would_be": {name: would_be.as_json() for name, _, would_be in self.rows},
             "changed": self.changed,
+            "caveats": self.caveats,
             "cases": [vars(case) for case in self.cases],
             "review_load": [vars(point) for point in (self.curve.points if self.curve else [])],
         }

@@ -165,6 +165,10 @@ class Action(models.Model):
         return "denied" if self.state == State.DENIED else "automatic"
 
     @property
+    def is_untimed(self) -> bool:
+        return self.imported == "untimed"
+
+    @property
     def is_open(self) -> bool:
         return self.state in OPEN
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from approvals import rule_checks, wording
 from approvals.money import Money, format_cost
-from approvals.toolbox import Tool
+from approvals.toolbox import TOOLS, Tool
 
 AUDITORS = "auditors"
 MAY_REVIEW = ~Q(name=AUDITORS)
@@ -51,6 +51,10 @@ class Policy(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def money_tools(self) -> list[str]:
+        return [name for name in self.tools if name in TOOLS and TOOLS[name].effect.moves_money]
 
     def grants(self, tool: Tool) -> bool:
         return tool.is_meter or tool.name in self.tools

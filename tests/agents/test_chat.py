@@ -59,6 +59,29 @@ def test_a_conversation_goes_on_with_the_next_message(shop, monkeypatch):
     assert [each.content for each in prompts[1].messages] == ["Hello", "Which order?", "ORD-1"]
 
 
+def test_a_customer_who_writes_during_a_wait_is_told_so_and_is_read_afterwards(shop, monkeypatch):
+    refund = use("issue_refund", order_id=shop.order("150").pk, reason="other")
+    claim = refund.model_copy(update={"content": "I have refunded you!"})
+    prompts = script(shop, monkeypatch, claim, say("Refunded."), say("It is on its way."))
+    run = shop.ticket(agent="refund-chat", user=shop.sam)
+    runs.add_customer_message(run.pk, "Any news?", user=shop.sam)
+    assert replies(run) == [WAITING_NOTICE, runs.STILL_WAITING]
+    assert "has not read it yet" in shop.client(shop.sam).get(run.get_absolute_url()).text
+
+    decisions.approve(run.waiting_for_id, user=shop.sasha)
+    shop.work()
+    assert prompts[2].messages[-1].content == "Any news?"
+    assert "has not read it yet" not in shop.client(shop.sam).get(run.get_absolute_url()).text
+
+
+def test_an_agent_is_offered_and_allowed_only_its_own_tools(shop, monkeypatch):
+    refund = use("issue_refund", order_id=shop.order("5").pk, reason="other")
+    prompts = script(shop, monkeypatch, refund, say("Sorry."), tools=["lookup_order"])
+    shop.ticket(agent="refund-chat")
+    assert [each.name for each in prompts[0].tools] == ["lookup_order"]
+    assert results(prompts[1])["issue_refund"]["code"] == "not_granted"
+
+
 def test_nobody_but_its_author_adds_to_a_ticket(shop):
     run = shop.ticket("Thanks", agent="refund-chat", user=shop.sam)
     with pytest.raises(runs.BadTicket, match="Only the person who entered"):

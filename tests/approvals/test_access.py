@@ -27,6 +27,7 @@ ROUTES = [
     ("post", "/runs/{run}/retry/", OPERATE),
     ("post", "/runs/{run}/withdraw/", OPERATE),
     ("post", "/runs/{run}/handled/", OPERATE),
+    ("get", "/evals/", READ),
     ("get", "/agents/", READ),
     ("post", "/agents/pause/", OPERATE),
     ("post", "/agents/resume/", [302, 403, 403, 403, 302]),

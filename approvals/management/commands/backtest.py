@@ -13,7 +13,6 @@ from approvals.backtest import engine
 from approvals.backtest.results import Result, Tally
 from approvals.models import Policy, Rule
 from approvals.money import BadAmount, Money, positive_amount
-from approvals.toolbox import TOOLS
 from audit.commands import DatabaseCommand
 
 _BAR_WIDTH = 40
@@ -32,6 +31,12 @@ class Command(DatabaseCommand):
         parser.add_argument(
             "--review-above", metavar="AMOUNT", help="Add a rule: a larger payment needs a person."
         )
+        parser.add_argument(
+            "--alone", action="store_true", help="Try that rule without the policy's own."
+        )
+        parser.add_argument(
+            "--imported", action="store_true", help="Judge the calls from `traces import` instead."
+        )
         parser.add_argument("--currency", default="USD", help="The currency of that rule.")
         parser.add_argument("--json", action="store_true")
 
@@ -40,11 +45,16 @@ class Command(DatabaseCommand):
     ) -> None:
         if days is not None and not 0 < days <= 36_500:
             raise CommandError("--days takes a whole number from 1 to 36500.")
-        draft = _draft(_policy(policy), options["review_above"], options["currency"].upper())
+        if options["alone"] and not options["review_above"]:
+            raise CommandError("--alone needs --review-above.")
+        tried = _policy(policy)
+        rules = [] if options["alone"] else tried.rules_in_force()
+        draft = _draft(tried, rules, options["review_above"], options["currency"].upper())
         stages = engine.run(
             draft,
             calls_of=_policy(calls_of) if calls_of else None,
             since=timezone.now() - timedelta(days=days) if days else None,
+            imported=options["imported"],
         )
         result = next(stages)
         with tqdm(total=result.total, unit=" calls", delay=1, leave=False, mininterval=1) as bar:
@@ -63,8 +73,9 @@ def _policy(name: str) -> Policy:
     raise CommandError(f"There is no policy named {name!r}. Policies: {known}.")
 
 
-def _draft(policy: Policy, review_above: str | None, currency: str) -> engine.Draft:
-    rules = policy.rules_in_force()
+def _draft(
+    policy: Policy, rules: list[Rule], review_above: str | None, currency: str
+) -> engine.Draft:
     if review_above is None:
         return engine.Draft(policy=policy, rules=rules)
     try:
@@ -73,7 +84,7 @@ def _draft(policy: Policy, review_above: str | None, currency: str) -> engine.Dr
         raise CommandError(f"--review-above: {error}.") from None
     added = Rule(
         policy=policy,
-        tools=[name for name in policy.tools if name in TOOLS and TOOLS[name].effect.moves_money],
+        tools=policy.money_tools,
         measure=Rule.Measure.SUM,
         threshold=threshold.minor,
         currency=currency,
@@ -87,6 +98,8 @@ def _lines(result: Result) -> Iterator[str]:
     yield f"{'':<11}{'What happened':<{width}}With this policy"
     for name, was, would_be in result.rows:
         yield f"{name.capitalize():<11}{_tally(was):<{width}}{_tally(would_be)}"
+    for caveat in result.caveats:
+        yield f"\n{caveat}"
     if result.cases:
         yield "\nChanged calls, oldest first"
     for case in result.cases[:_CASES_PRINTED]:
