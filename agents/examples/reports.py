@@ -18,11 +18,13 @@ class Report:
     calls: list[dict[str, Any]]
     ledger: list[dict[str, str]]
     run_status: str
+    """The last run's."""
+    runs: list[dict[str, str]] = field(default_factory=list)
     sections: dict[str, list[str]] = field(default_factory=dict)
     """More for a person to read, by heading."""
 
     def as_json(self) -> dict[str, Any]:
-        return {"calls": self.calls, "ledger": self.ledger, "run_status": self.run_status}
+        return {name: getattr(self, name) for name in ("calls", "ledger", "run_status", "runs")}
 
     def lines(self) -> Iterator[str]:
         sections = {
@@ -57,7 +59,8 @@ def of_runs(runs: Sequence[Run]) -> Report:
             if step.action and step.kind == Step.Kind.SUBMIT
         ],
         ledger=list(ledger.rows()),
-        run_status=runs[-1].status,
+        run_status=runs[-1].status if runs else "none",
+        runs=[{"status": run.status, "code": run.code} for run in runs],
         sections={
             "Decisions": [f"{each}: {each.action}" for each in Decision.objects.all()],
             "What the agent said": [each.text for each in replies],
@@ -75,13 +78,17 @@ def _call(step: Step, action: Action) -> dict[str, Any]:
         "replayed": step.result["replayed"],
         "amount": action.money.decimal if action.money else None,
         "message": action.message,
+        "arguments": action.arguments,
     }
 
 
 def _call_line(call: dict[str, Any]) -> str:
     status = f"{call['status']}{' (replayed)' if call['replayed'] else ''}"
     cause = f"{call['code']}: {call['message']}" if call["code"] else ""
-    return f"{call['tool']:<20}{call['amount'] or '':>10}  {status:<11}{cause}"
+    arguments = call.get("arguments", {})
+    given = " ".join(f"{name}={arguments[name]!r}" for name in arguments if name != "amount")
+    line = f"{call['tool']:<20}{call['amount'] or '':>10}  {status:<10} {given}"
+    return f"{line}\n{'':<34}{cause}" if cause else line
 
 
 def _entry_line(entry: dict[str, str]) -> str:

@@ -1,17 +1,19 @@
 """What a scenario is played on: the real gate and runner, with a scripted reviewer."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import runs
 from agents.examples.driving import finish_work
 from agents.models import Agent, Run
 from agents.shop.models import Customer, Order
-from approvals import decisions
+from approvals import decisions, sweep
 from approvals.models import Action, Policy, Rule, State
 from approvals.money import Money, to_micros
 from approvals.toolbox import Tool
@@ -81,11 +83,34 @@ class Stage:
         finish_work()
         return run
 
-    def review(self, objection: Callable[[Action], str] = lambda action: "") -> None:
+    def review(
+        self,
+        objection: Callable[[Action], str] = lambda action: "",
+        *,
+        then: Callable[[], None] = finish_work,
+    ) -> None:
         """Decide requests until none waits: reject those with an objection, approve the rest."""
-        while action := Action.objects.filter(state=State.WAITING).order_by("created_at").first():
+        while action := _waiting().first():
             if reason := objection(action):
                 decisions.reject(action.pk, user=self.reviewer, note=reason)
             else:
                 decisions.approve(action.pk, user=self.reviewer, terms=action.terms)
-            finish_work()
+            then()
+
+    def answer(self, text: str) -> None:
+        """Answer each case that was handed to a person. Other requests go on waiting."""
+        for action in _waiting():
+            if action.definition and action.definition.wants_answer:
+                decisions.approve(action.pk, user=self.reviewer, terms=action.terms, note=text)
+        finish_work()
+
+    def let_expire(self) -> None:
+        """Decide nothing, and sweep until every request has passed its deadline."""
+        while _waiting().exists():
+            time.sleep(0.1)
+            sweep.sweep()
+        finish_work()
+
+
+def _waiting() -> QuerySet[Action]:
+    return Action.objects.filter(state=State.WAITING).order_by("created_at")
