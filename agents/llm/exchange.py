@@ -1,0 +1,67 @@
+"""One request to a live model, within a deadline."""
+
+import asyncio
+import time
+
+import httpx2
+from pydantic_ai import direct
+
+from agents.llm import clients, failures, prompts, replies
+from agents.llm.endpoints import Endpoint
+from agents.llm.interface import ModelError
+from agents.llm.tokens import Tokens
+from agents.turns import ChatMessage, Prompt
+
+
+class Exchange:
+    """It has its own event loop and connection, so threads and forked workers share nothing."""
+
+    def __init__(self, endpoint: Endpoint, prompt: Prompt, *, max_output_tokens: int) -> None:
+        self._endpoint = endpoint
+        self._prompt = prompt
+        self._max_output_tokens = max_output_tokens
+        self._reply: httpx2.Response | None = None
+
+    def run(self, key: str, *, deadline: float) -> tuple[ChatMessage, Tokens | None]:
+        """`deadline` is a reading of `time.monotonic`."""
+        # asyncio.run would wait past the deadline for a name look-up that hangs.
+        loop = asyncio.new_event_loop()
+        try:
+            return loop.run_until_complete(self._ask(key, deadline))
+        except ModelError:
+            raise
+        except Exception as error:  # noqa: BLE001 - the SDKs raise all sorts on a junk reply
+            failure = failures.explain(error, self._reply, self._endpoint)
+        finally:
+            loop.run_until_complete(loop.shutdown_asyncgens())
+            loop.close()
+        # Raised out here, it has no link to the SDK's error, whose text may hold the key.
+        raise failure
+
+    async def _ask(self, key: str, deadline: float) -> tuple[ChatMessage, Tokens | None]:
+        seconds = deadline - time.monotonic()
+        if seconds <= 0:
+            raise TimeoutError
+        # httpx's time-out starts again with each byte; only asyncio's ends a slow drip.
+        async with (
+            asyncio.timeout(seconds),
+            httpx2.AsyncClient(
+                timeout=seconds, follow_redirects=False, event_hooks={"response": [self._keep]}
+            ) as http,
+        ):
+            response = await direct.model_request(
+                clients.model_at(self._endpoint, key, http),
+                prompts.history(self._prompt),
+                model_settings={"max_tokens": self._max_output_tokens},
+                # Local servers can hold text to a schema, but not all can force a tool call.
+                model_request_parameters=prompts.parameters(
+                    self._prompt, constrain_text=self._endpoint.is_compatible
+                ),
+                instrument=False,
+            )
+        turn = replies.turn(response, self._prompt, max_output_tokens=self._max_output_tokens)
+        return turn, replies.tokens(response)
+
+    async def _keep(self, reply: httpx2.Response) -> None:
+        await reply.aread()
+        self._reply = reply

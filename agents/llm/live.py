@@ -1,0 +1,43 @@
+"""A real model: OpenAI's, Anthropic's, or any at an OpenAI-compatible address."""
+
+import time
+from datetime import timedelta
+
+from agents.llm.endpoints import Endpoint
+from agents.llm.interface import Completion
+from agents.llm.prices import dearest_micros, prices_for
+from agents.llm.tokens import most_input_tokens
+from agents.models.agents import Behaviour
+from agents.turns import Prompt
+
+
+class Live:
+    def __init__(self, behaviour: Behaviour) -> None:
+        """Raises `ModelError` for bad settings. Pages call it, so it needs no key and no SDK."""
+        self._endpoint = Endpoint.of(behaviour)
+        self._prices = prices_for(self._endpoint, behaviour)
+        self._max_output_tokens = behaviour.max_output_tokens
+
+    def worst_case_micros(self, prompt: Prompt) -> int:
+        return dearest_micros(
+            self._prices,
+            input_tokens=most_input_tokens(prompt),
+            output_tokens=self._max_output_tokens,
+        )
+
+    def complete(self, prompt: Prompt, *, timeout: timedelta) -> Completion:
+        deadline = time.monotonic() + timeout.total_seconds()
+        key = self._endpoint.read_key()
+        # The SDKs take seconds to import, and the worker's lease runs down meanwhile.
+        from agents.llm.exchange import Exchange
+
+        exchange = Exchange(self._endpoint, prompt, max_output_tokens=self._max_output_tokens)
+        turn, tokens = exchange.run(key, deadline=deadline)
+        if tokens is None:
+            return Completion(message=turn, cost_micros=self.worst_case_micros(prompt))
+        return Completion(
+            message=turn,
+            cost_micros=self._prices.cost_micros(tokens),
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+        )
