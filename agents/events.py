@@ -11,3 +11,8 @@ RUN_HANDLED = Kind("run.handled", "marked a run as handled")
 REDACTED = Kind("guardrail.redacted", "redacted secrets from {source} ({kinds})")
 FLAGGED = Kind("guardrail.flagged", "flagged suspected injection in {source} ({signals})")
 SOURCE_DROPPED = Kind("grounding.dropped", "used {source} without its citation", by_agent=True)
+
+TRACES_IMPORTED = Kind(
+    "traces.imported",
+    "imported conversations ({conversations} read, {skipped} skipped, {money_calls} money calls)",
+)

@@ -3,9 +3,12 @@
 import json
 from dataclasses import dataclass
 
+from agents.imports import IMPORTED
 from agents.models import Step
 from approvals.models import Action, State
 from approvals.toolbox import noun_for
+
+_LONGEST_LOGGED_QUOTE = 240
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,9 @@ def entry(step: Step) -> Entry:
         return Entry(step, f"Stopped before the next step. {step.result}", state="stopped")
     match step.kind:
         case Step.Kind.RECEIVE:
-            return Entry(step, "The customer wrote", step.result)
+            return _said(step, "The customer wrote", step.result, "The customer said nothing")
         case Step.Kind.REPLY:
-            return Entry(step, "The agent replied", step.request["text"])
+            return _said(step, "The agent replied", step.request["text"], "The agent said nothing")
         case Step.Kind.NOW:
             return Entry(step, "The agent read the clock")
         case Step.Kind.RETRIEVE:
@@ -40,15 +43,28 @@ def entry(step: Step) -> Entry:
             who = "A stand-in for the model" if "stand_in" in step.request else "The model"
             return Entry(step, f"{who} answered a question", step.result.get("content", ""))
         case Step.Kind.TURN:
-            tools = ", ".join(call["tool"] for call in step.result.get("calls", []))
-            return Entry(step, f"The model chose {tools}" if tools else "The model wrote an answer")
+            return _turn(step)
         case Step.Kind.SUBMIT:
             return _asked(step)
         case _:
             return _settled(step)
 
 
+def _said(step: Step, sentence: str, text: str, if_silent: str) -> Entry:
+    return Entry(step, sentence if text else if_silent, text)
+
+
+def _turn(step: Step) -> Entry:
+    text = step.result.get("content", "")
+    if tools := ", ".join(call["tool"] for call in step.result.get("calls", [])):
+        # Words beside a call reach no reply, so this is the only place that shows them.
+        return Entry(step, f"The model chose {tools}", text)
+    return Entry(step, "The model wrote an answer" if text else "The model wrote nothing")
+
+
 def _asked(step: Step) -> Entry:
+    if step.result["code"] == IMPORTED:
+        return _logged_call(step)
     call = _call(step.action, step.request["tool"])
     if step.result["replayed"]:
         return Entry(step, f"The agent repeated the {call}, and gets the first result")
@@ -59,6 +75,8 @@ def _asked(step: Step) -> Entry:
 
 
 def _settled(step: Step) -> Entry:
+    if step.result["code"] == IMPORTED:
+        return _logged_result(step)
     status = State(step.result["status"])
     paid = status == State.SUCCEEDED and step.result["amount"]
     verb = "was paid" if paid else _VERBS.get(status, f"was {status}")
@@ -76,3 +94,25 @@ def _call(action: Action | None, tool: str) -> str:
     money = action.lowered_from or action.money
     call = f"{money} {action.noun}" if money else action.noun
     return f"{call} for {action.subject}" if action.subject else call
+
+
+def _logged_call(step: Step) -> Entry:
+    """Another agent's tools are not ours, so they go by their logged names."""
+    given = step.request["arguments"]
+    text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+    return Entry(step, f"The agent called {step.request['tool']}", _brief(text) if given else "")
+
+
+def _logged_result(step: Step) -> Entry:
+    status, text = State(step.result["status"]), step.result["result"]
+    if text is None:
+        return Entry(step, "The log holds no result for the call", state=status)
+    if step.action:
+        sentence = f"The log shows the {step.action.title} as accepted"
+    else:
+        sentence = "The call failed" if status == State.FAILED else "The tool answered"
+    return Entry(step, sentence, _brief(text), status)
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= _LONGEST_LOGGED_QUOTE else f"{text[:_LONGEST_LOGGED_QUOTE]}…"

@@ -1,14 +1,22 @@
 import json
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
+from django.db import DatabaseError
+from django.template.defaultfilters import pluralize
 
 from agents import traces
+from agents.imports import mapping, reading, saving
+from agents.imports.files import MOST_MEGABYTES
+from agents.imports.owners import DEFAULT_AGENT, DEFAULT_POLICY
+from agents.imports.problems import MOST_PROBLEMS, ImportRefused
 from audit.commands import DatabaseCommand
 
 
 class Command(DatabaseCommand):
-    help = "List runs, or print one."
+    help = "List runs, print one, or import another agent's conversations."
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = parser.add_subparsers(required=True, dest="verb")
@@ -16,10 +24,28 @@ class Command(DatabaseCommand):
         listing.add_argument("--json", action="store_true")
         showing = verbs.add_parser("show", help="Print a run and its steps as JSON.")
         showing.add_argument("run")
+        importing = verbs.add_parser(
+            "import", help="Turn conversations in OpenAI's chat format into read-only runs."
+        )
+        importing.add_argument(
+            "file", type=Path, help=f"JSON or JSON Lines, up to {MOST_MEGABYTES} MB."
+        )
+        importing.add_argument(
+            "--mapping", type=Path, metavar="FILE", help="Where things are, and what moves money."
+        )
+        importing.add_argument(
+            "--agent", default=DEFAULT_AGENT, help=f"Whose runs they are. Default: {DEFAULT_AGENT}."
+        )
+        importing.add_argument("--policy", help=f"For a new agent. Default: {DEFAULT_POLICY}.")
+        importing.add_argument(
+            "--replace", action="store_true", help="Read conversations imported before again."
+        )
 
     def handle(self, *args: Any, verb: str, **options: Any) -> None:
         if verb == "list":
             self._list(as_json=options["json"])
+        elif verb == "import":
+            self._import(options)
         else:
             self._show(options["run"])
 
@@ -36,3 +62,44 @@ class Command(DatabaseCommand):
             self.stdout.write(json.dumps(traces.whole(traces.find(run_id)), indent=2))
         except traces.NoSuchRun as error:
             raise CommandError(error) from None
+
+    def _import(self, options: dict[str, Any]) -> None:
+        try:
+            log = reading.read(options["file"], mapping.load(options["mapping"]))
+            counts = saving.save(
+                log,
+                agent_name=options["agent"],
+                policy_name=options["policy"],
+                replace=options["replace"],
+            )
+        except ImportRefused as refusal:
+            raise CommandError(f"Nothing was imported.\n{refusal}") from None
+        except DatabaseError as error:
+            raise CommandError(f"Nothing was imported. The database said: {error}") from error
+        for warning in log.warnings[:MOST_PROBLEMS]:
+            self.stderr.write(warning)
+        if len(log.warnings) > MOST_PROBLEMS:
+            self.stderr.write(f"And {len(log.warnings) - MOST_PROBLEMS:,} more warnings.")
+        self.stdout.write("\n".join(_summary(counts, options["agent"])))
+
+
+def _summary(counts: saving.Counts, agent: str) -> Iterator[str]:
+    if counts.imported:
+        total = f" ({', '.join(map(str, counts.money))})" if counts.money else ""
+        yield (
+            f"Imported {_count(counts.imported, 'conversation')} for the agent {agent}, "
+            f"with {_count(counts.money_calls, 'accepted money call')}{total}."
+        )
+    if counts.replaced:
+        yield f"{counts.replaced:,} of them replaced an earlier import."
+    if counts.already_there:
+        yield (
+            f"Skipped {_count(counts.already_there, 'conversation')} imported before. "
+            "To apply a new mapping to those, add --replace."
+        )
+    if counts.repeated:
+        yield f"Skipped {_count(counts.repeated, 'exact repeat')} within the file."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{pluralize(number)}"

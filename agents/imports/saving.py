@@ -1,0 +1,137 @@
+"""Saving the conversations of a log: all of them or none."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import events
+from agents.imports import owners, screening
+from agents.imports.progress import progress
+from agents.imports.reading import Log
+from agents.imports.recording import Recording
+from agents.imports.transcripts import Transcript
+from agents.models import Agent, Flag, Message, Run, Step
+from approvals.locks import writing
+from approvals.models import Action
+from approvals.money import Money
+from audit.log import About
+
+_STEPS_A_BATCH = 2000
+_IDS_A_QUERY = 500
+_ROLES = {"user": Message.Role.CUSTOMER, "assistant": Message.Role.AGENT}
+_REPLACED_FIELDS = ["agent", "version", "customer", "input", "created_at", "changed_at"]
+
+
+@dataclass
+class Counts:
+    imported: int = 0
+    replaced: int = 0
+    """Of those imported."""
+    already_there: int = 0
+    repeated: int = 0
+    """Within the file."""
+    money_calls: int = 0
+    minor: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def money(self) -> list[Money]:
+        return [Money(minor, currency) for currency, minor in sorted(self.minor.items())]
+
+
+def save(log: Log, *, agent_name: str, policy_name: str | None, replace: bool) -> Counts:
+    distinct = list({each.id: each for each in log.transcripts}.values())
+    counts = Counts(repeated=len(log.transcripts) - len(distinct))
+    with writing():
+        agent = owners.outside_agent(agent_name, policy_name)
+        stored = _stored([each.id for each in distinct], empty_them=replace)
+        wanted = [each for each in distinct if replace or each.id not in stored]
+        counts.imported, counts.already_there = len(wanted), len(distinct) - len(wanted)
+        counts.replaced = len(stored) if replace else 0
+        if not wanted:
+            transaction.set_rollback(True)  # Not even a new agent is left behind.
+            return counts
+        writer = _Writer(agent, log.name, counts)
+        for transcript in progress(wanted, "Importing"):
+            writer.add(transcript)
+        writer.flush()
+        events.TRACES_IMPORTED.record(
+            About(agent=agent.name),
+            sha256=log.sha256,
+            conversations=counts.imported,
+            replaced=counts.replaced,
+            skipped=counts.already_there + counts.repeated,
+            money_calls=counts.money_calls,
+        )
+    return counts
+
+
+def _stored(ids: Sequence[UUID], *, empty_them: bool) -> set[UUID]:
+    stored: set[UUID] = set()
+    for start in range(0, len(ids), _IDS_A_QUERY):
+        runs = Run.objects.filter(pk__in=ids[start : start + _IDS_A_QUERY])
+        found = list(runs.filter(status=Run.Status.IMPORTED).values_list("pk", flat=True))
+        stored.update(found)
+        if empty_them:
+            # The run's own row stays, for whatever points at it.
+            for model in (Step, Message, Flag, Action):
+                model.objects.filter(run_id__in=found).delete()
+    return stored
+
+
+class _Writer:
+    def __init__(self, agent: Agent, file_name: str, counts: Counts) -> None:
+        self._agent, self._counts = agent, counts
+        self._file_name = screening.own_words(file_name, About(agent=agent.name))
+        self._versions = owners.Versions(agent)
+        self._identify: Callable[[str], str] = cache(owners.customer_id)
+        self._runs: list[Run] = []
+        self._actions: list[Action] = []
+        self._steps: list[Step] = []
+        self._messages: list[Message] = []
+
+    def add(self, transcript: Transcript) -> None:
+        run = self._run(transcript)
+        said = [screening.screened(each, run.about) for each in transcript.said]
+        timed = transcript.started_at is not None
+        recording = Recording(run, said, timed=timed, identify=self._identify)
+        self._runs.append(run)
+        self._actions += recording.actions.values()
+        self._steps += recording.steps
+        self._messages += [
+            Message(run=run, role=_ROLES[each.role], text=each.text, at=each.at or run.created_at)
+            for each in said
+            if each.text
+        ]
+        for action in recording.actions.values():
+            self._counts.money_calls += 1
+            self._counts.minor[action.currency] += action.amount_minor or 0
+        if len(self._steps) >= _STEPS_A_BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        Run.objects.bulk_create(
+            self._runs, update_conflicts=True, unique_fields=["id"], update_fields=_REPLACED_FIELDS
+        )
+        Action.objects.bulk_create(self._actions)
+        Step.objects.bulk_create(self._steps)
+        Message.objects.bulk_create(self._messages)
+        self._runs, self._actions, self._steps, self._messages = [], [], [], []
+
+    def _run(self, transcript: Transcript) -> Run:
+        paid = (call.payment.customer for call in transcript.calls if call.payment)
+        now = timezone.now()
+        return Run(
+            id=transcript.id,
+            agent=self._agent,
+            version=self._versions.of(transcript),
+            customer=self._identify(transcript.customer or next(filter(None, paid), "")),
+            input={"file": self._file_name, "conversation": transcript.number},
+            status=Run.Status.IMPORTED,
+            created_at=transcript.started_at or now,
+            changed_at=now,
+        )
