@@ -3,7 +3,7 @@ from typing import Any
 
 from approvals.models import Action, State
 from approvals.money import Money
-from approvals.toolbox import noun_for
+from approvals.toolbox import TOOLS, noun_for
 from audit.log import Kind
 from audit.models import Event
 
@@ -25,7 +25,11 @@ def _says(template: str) -> Callable[[Event], str]:
         if event.subject:
             call += f" for {event.subject}"
         done = "paid" if "amount" in data else "completed"
+        if data["tool"] in TOOLS and TOOLS[data["tool"]].is_meter:
+            done = "allowed"
         groups = " and ".join(data.get("groups", []))
+        if "lowered_from" in data:
+            data = data | {"lowered_from": Money.of(data["lowered_from"], data["currency"])}
         return template.format_map({**data, "call": call, "done": done, "groups": groups})
 
     return wording
@@ -48,7 +52,7 @@ ENTERED = {
     State.SIMULATED: Kind("action.simulated", _says("simulated the {call} ({code})")),
 }
 APPROVED = Kind("action.approved", _says("approved the {call}"))
-LOWERED = Kind("action.lowered", _says("lowered {lowered_from} to a {call}"))
+LOWERED = Kind("action.lowered", _says("lowered a request for {lowered_from} to a {call}"))
 REPLAYED = Kind("action.replayed", _says("repeated the {call} and got the first result"), True)
 RESENT = Kind("action.resent", _says("sent the {call} again under the same key"))
 HANDLED = Kind("action.handled", _says("marked the {call} as handled"))

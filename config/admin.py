@@ -1,5 +1,7 @@
 """Group membership is authority over money, so every change to it is audited."""
 
+import allauth.account.admin  # noqa: F401 - registers the page that is taken out below
+from allauth.account.models import EmailAddress
 from django.contrib import admin
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group, User
@@ -8,7 +10,7 @@ from django.http import HttpRequest
 
 from audit.admin_bases import AuditedAdmin
 
-admin.site.unregister([Group, User])
+admin.site.unregister([EmailAddress, Group, User])
 
 
 @admin.register(User)

@@ -24,7 +24,7 @@ def about(outcome: Outcome, *, noun: str = "refund") -> str:
         case State.DENIED if outcome.code in _EXPLAINS_ITSELF:
             return f"I can't issue that {noun}. {outcome.message}"
         case State.DENIED:
-            return _DENIALS.get(outcome.code, f"I'm sorry, I can't issue this {noun} right now.")
+            return _DENIALS.get(outcome.code, f"I'm sorry, I can't issue this {noun}.")
         case State.REJECTED:
             return f"I'm sorry, our team reviewed this {noun} and could not approve it."
         case State.SIMULATED:

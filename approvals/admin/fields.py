@@ -16,8 +16,6 @@ LONGEST = timedelta(days=3650)
 
 
 class PlainDurationField(forms.CharField):
-    widget = forms.TextInput({"placeholder": "24 hours"})
-
     def prepare_value(self, value: Any) -> Any:
         return wording.duration(value) if isinstance(value, timedelta) else value
 

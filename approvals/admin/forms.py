@@ -30,7 +30,9 @@ class PolicyForm(GuardedForm[Policy]):
         required=False,
         help_text="A call to any other tool is denied.",
     )
-    deadline = PlainDurationField(help_text="How long a request waits before it expires.")
+    deadline = PlainDurationField(
+        initial=Policy().deadline, help_text="How long a request waits before it expires."
+    )
 
     class Meta:
         model = Policy
@@ -51,12 +53,12 @@ class RuleForm(GuardedForm[Rule]):
         label="Above", required=False, help_text="An amount such as 500 or 42.99, or a count."
     )
     currency = forms.CharField(required=False, max_length=3, initial="USD")
-    window = PlainDurationField(required=False)
+    window = PlainDurationField(required=False, help_text="Such as 24 hours or 7 days.")
     per = forms.ChoiceField(
         label="Counted for", choices=[("", "Everyone together"), *Rule.Per.choices], required=False
     )
     deadline = PlainDurationField(
-        required=False, help_text="Leave empty for the policy's deadline."
+        required=False, help_text="Such as 2 hours. Leave empty for the policy's."
     )
 
     class Meta:

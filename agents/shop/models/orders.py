@@ -19,15 +19,25 @@ class Customer(models.Model):
 
 class Order(models.Model):
     id = models.CharField("order id", primary_key=True, max_length=100)
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="orders")
+    customer = models.ForeignKey(
+        Customer,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="orders",
+        help_text="Empty if the shop has no email for it. No agent can then reach it.",
+    )
     total_minor = models.PositiveBigIntegerField()
     refunded_elsewhere_minor = models.PositiveBigIntegerField(
         default=0, help_text="Refunds that did not go through Countersign."
     )
     currency = models.CharField(max_length=3)
     delivered_at = models.DateTimeField(null=True, blank=True)
+    dated_by = models.CharField(
+        max_length=100, blank=True, help_text="What that date is, if it is not the delivery."
+    )
     status = models.CharField(max_length=100, blank=True)
-    payment_id = models.CharField(max_length=200, blank=True)
+    payment_id = models.CharField(max_length=200, blank=True, db_index=True)
     payment_method = models.CharField(max_length=100, blank=True)
     tracking_number = models.CharField(max_length=200, blank=True)
 
@@ -47,6 +57,20 @@ class Order(models.Model):
         return Money(self.total_minor, self.currency)
 
 
+class OrderLine(models.Model):
+    order = models.ForeignKey(Order, models.CASCADE, related_name="lines", db_index=False)
+    item_id = models.CharField(max_length=100)
+    name = models.CharField(max_length=200, blank=True)
+    quantity = models.PositiveIntegerField(default=1)
+    unit_price_minor = models.PositiveBigIntegerField(help_text="What one of them cost to buy.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["order", "item_id"], name="line_unique")]
+
+    def __str__(self) -> str:
+        return self.name or self.item_id
+
+
 class Email(models.Model):
     """A message in the support mailbox. Secrets are redacted before it is saved."""
 
@@ -57,26 +81,3 @@ class Email(models.Model):
 
     def __str__(self) -> str:
         return self.subject
-
-
-class SandboxPayment(models.Model):
-    """The sandbox provider's own books. Nothing of ours points here, as with a real provider."""
-
-    key = models.CharField("idempotency key", max_length=64, unique=True)
-    kind = models.CharField(max_length=64)
-    customer = models.CharField(max_length=64)
-    order = models.CharField(max_length=100, blank=True)
-    amount_minor = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    created_at = models.DateTimeField(default=timezone.now)
-
-    def __str__(self) -> str:
-        return self.reference
-
-    @property
-    def reference(self) -> str:
-        return f"sandbox_{self.pk:06}"
-
-    @property
-    def money(self) -> Money:
-        return Money(self.amount_minor, self.currency)
