@@ -1,0 +1,40 @@
+"""To search further: PROMISES_SEED=100 PROMISES_ROUNDS=50 PROMISES_STEPS=80 pytest -s THIS_FILE
+
+PROMISES_SHRINK=1 cuts a failing sequence down, which takes up to five minutes.
+"""
+
+import os
+from collections import Counter
+
+from tests.approvals.promises.rounds import play_round
+
+FIRST_SEED = int(os.environ.get("PROMISES_SEED", "1"))
+ROUNDS = int(os.environ.get("PROMISES_ROUNDS", "3"))
+STEPS = int(os.environ.get("PROMISES_STEPS", "30"))
+SHRINK = bool(os.environ.get("PROMISES_SHRINK"))
+
+# A gate that refused everything would keep every promise.
+MUST_HAPPEN = [
+    "payments",
+    "two-group sign-offs",
+    "denied: limit_exceeded",
+    "denied: duplicate_open",
+    "denied: rule_error",
+    "held: limit_exceeded",
+    "held: paused",
+    "replayed",
+    "resent",
+    "lowered",
+    "rejected",
+    "expired",
+    "reversed",
+    "failed writes",
+]
+
+
+def test_the_promises_hold_whatever_the_model_the_people_and_the_workers_do(stage):
+    tally = Counter()
+    for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
+        tally += play_round(stage, seed, steps=STEPS, shrink=SHRINK)
+    print(dict(sorted(tally.items())))
+    assert [name for name in MUST_HAPPEN if not tally[name]] == []

@@ -1,0 +1,87 @@
+"""The machine can fail: take one protection out of the gate, and it finds the breach."""
+
+import pytest
+
+from approvals import evaluation, gate, history, ledger, signatures
+from tests.approvals.promises.oracle import ACCOUNTED, CLOSED, LIMITS, ONCE, Breach
+from tests.approvals.promises.rounds import play_round
+
+MOST_ROUNDS = 40
+STEPS = 12  # These breaches are shallow, so many short examples find them soonest.
+
+
+@pytest.fixture
+def breach(stage):
+    def breach(first_seed=0):
+        """The first breach that the machine finds, in words."""
+        try:
+            for seed in range(first_seed, first_seed + MOST_ROUNDS):
+                play_round(stage, seed, steps=STEPS)
+        except Breach as found:
+            return str(found)
+        return "The machine found nothing."
+
+    return breach
+
+
+def test_it_finds_a_daily_cap_that_is_not_checked(monkeypatch, breach):
+    apply = evaluation._apply
+
+    def apply_all_but_caps(rule, *rest):
+        return None if rule.measure and rule.outcome == "deny" else apply(rule, *rest)
+
+    monkeypatch.setattr(evaluation, "_apply", apply_all_but_caps)
+    assert breach().startswith(LIMITS)
+
+
+def test_it_finds_a_refund_split_under_an_order_limit_that_forgets(monkeypatch, breach):
+    used = evaluation.already_used
+
+    def forget_the_order(rule, *rest):
+        return 0 if rule.per == "subject" else used(rule, *rest)
+
+    monkeypatch.setattr(evaluation, "already_used", forget_the_order)
+    assert breach().startswith(f"{LIMITS}: the order's total")
+
+
+def test_it_finds_a_limit_that_ignores_money_not_yet_sent(monkeypatch, breach):
+    counted = history.Journal.counted
+    monkeypatch.setattr(
+        history.Journal, "counted", lambda *given: counted(*given).exclude(state="released")
+    )
+    assert breach().startswith(LIMITS)
+
+
+def test_it_finds_one_signature_standing_in_for_two_groups(monkeypatch, breach):
+    unsigned = signatures.unsigned_groups
+
+    def anyone_will_do(action, verdict):
+        return set() if signatures.signers(action) else unsigned(action, verdict)
+
+    monkeypatch.setattr(signatures, "unsigned_groups", anyone_will_do)
+    assert " needs " in breach()
+
+
+def test_it_finds_a_repeat_that_is_judged_as_new(monkeypatch, breach):
+    monkeypatch.setattr(gate, "_earlier_call", lambda action, key: None)
+    assert breach().startswith(ONCE)
+
+
+def test_it_finds_a_look_alike_that_goes_unnoticed(monkeypatch, breach):
+    monkeypatch.setattr(history.Journal, "look_alike", lambda journal, action: None)
+    assert breach().startswith(ONCE)
+
+
+def test_it_finds_a_broken_rule_that_is_skipped(monkeypatch, breach):
+    rules = evaluation._rules
+
+    def skip_errors(*given):
+        return [finding for finding in rules(*given) if finding.code != "rule_error"]
+
+    monkeypatch.setattr(evaluation, "_rules", skip_errors)
+    assert breach(first_seed=7).startswith(CLOSED)  # The seed only saves time.
+
+
+def test_it_finds_a_payment_with_no_ledger_entry(monkeypatch, breach):
+    monkeypatch.setattr(ledger, "post", lambda action, kind: None)
+    assert breach().startswith(ACCOUNTED)
