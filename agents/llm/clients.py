@@ -1,22 +1,22 @@
 """Each provider's SDK, set to send one request and no more."""
 
-import json
 import logging
-from typing import Any
 
 import httpx2
 from anthropic import AsyncAnthropic
 from openai import AsyncOpenAI
-from openai.types.chat import ChatCompletion
 from pydantic_ai.models import Model
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import (
+    OpenAIChatModel,
+    OpenAIResponsesModel,
+    OpenAIResponsesModelSettings,
+)
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
-from pydantic_ai.settings import ModelSettings
 
 from agents.llm.endpoints import Endpoint
+from agents.llm.lenient import LenientAnthropicModel, LenientChatModel
 
 # Below WARNING these log a reply's status line and headers, where a server may echo the key.
 for _library in ("anthropic", "openai", "httpx2", "httpcore2"):
@@ -32,6 +32,8 @@ _COMPATIBLE = OpenAIModelProfile(
     native_output_requires_schema_in_instructions=True,
     # Many chat templates take one system message at most.
     openai_chat_supports_multiple_system_messages=False,
+    # What holds for a model of this name at OpenAI need not hold here.
+    openai_chat_function_tools_require_reasoning_off=False,
 )
 _PLAIN_HEADERS = {
     "host",
@@ -48,7 +50,9 @@ def model_at(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model:
         return _compatible(endpoint, key, http)
     if endpoint.provider == "anthropic":
         client = AsyncAnthropic(api_key=key, http_client=http, max_retries=0)
-        return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=client))
+        return LenientAnthropicModel(
+            endpoint.name, provider=AnthropicProvider(anthropic_client=client)
+        )
     return _openai(endpoint, key, http)
 
 
@@ -57,10 +61,11 @@ def _openai(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model:
         openai_client=AsyncOpenAI(api_key=key, http_client=http, max_retries=0)
     )
     # A project may default to a dearer tier than the one that the listed prices are for.
-    settings = ModelSettings(service_tier="default")
+    settings = OpenAIResponsesModelSettings(service_tier="default", openai_store=False)
     profile = provider.model_profile(endpoint.name) or {}
+    # The newest models take tools in Chat Completions only with reasoning off, or not at all.
     if profile.get("openai_chat_function_tools_require_reasoning_off"):
-        settings["thinking"] = False
+        return OpenAIResponsesModel(endpoint.name, provider=provider, settings=settings)
     return OpenAIChatModel(endpoint.name, provider=provider, settings=settings)
 
 
@@ -78,18 +83,4 @@ def _compatible(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> Model
         api_key="unused", base_url=endpoint.address, http_client=http, max_retries=0
     )
     provider = OpenAIProvider(openai_client=client)
-    return _LenientChatModel(endpoint.name, provider=provider, profile=_COMPATIBLE)
-
-
-class _LenientChatModel(OpenAIChatModel):
-    """Takes calls with no id, with no arguments, or with an object where text belongs."""
-
-    def validate_completion(self, response: ChatCompletion) -> Any:
-        for choice in response.choices or ():
-            for call in choice.message.tool_calls or ():
-                call.id = call.id or ""
-                function: Any = getattr(call, "function", None)
-                if function and not isinstance(function.arguments, str):
-                    written = function.arguments
-                    function.arguments = "" if written is None else json.dumps(written)
-        return super().validate_completion(response)
+    return LenientChatModel(endpoint.name, provider=provider, profile=_COMPATIBLE)

@@ -52,7 +52,11 @@ class Exchange:
             response = await direct.model_request(
                 clients.model_at(self._endpoint, key, http),
                 prompts.history(self._prompt),
-                model_settings={"max_tokens": self._max_output_tokens},
+                # The announcement would tell the model to obey a tag that a customer can type.
+                model_settings={
+                    "max_tokens": self._max_output_tokens,
+                    "framing_announcement": "never",
+                },
                 # Local servers can hold text to a schema, but not all can force a tool call.
                 model_request_parameters=prompts.parameters(
                     self._prompt, constrain_text=self._endpoint.is_compatible

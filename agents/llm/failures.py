@@ -16,9 +16,7 @@ _LONGEST_RETRY_AFTER = timedelta(days=365)
 
 def explain(error: Exception, reply: httpx2.Response | None, endpoint: Endpoint) -> ModelError:
     """`reply` is what the server sent, if it sent the whole of it."""
-    if isinstance(error, TimeoutError | exceptions.ModelTimeoutError):
-        return ModelBusy("model_timeout", f"{endpoint} did not answer in time.")
-    if reply is None:
+    if reply is None or type(error) is TimeoutError:
         return _unanswered(error, endpoint)
     if reply.is_error:
         return _turned_down(error, reply, endpoint)
@@ -41,6 +39,8 @@ def quoted(outside_text: object) -> str:
 
 
 def _unanswered(error: Exception, endpoint: Endpoint) -> ModelError:
+    if isinstance(error, TimeoutError | exceptions.ModelTimeoutError):
+        return ModelBusy("model_timeout", f"{endpoint} did not answer in time.")
     cause = _transport_error(error)
     if isinstance(cause, httpx2.UnsupportedProtocol):
         return ModelError(

@@ -36,11 +36,11 @@ def history(prompt: Prompt) -> list[ModelMessage]:
             messages.append(ModelResponse([*text, *(part for _, part in unanswered)]))
         elif message.role == "tool" and (call := _take(unanswered, message.call_id)):
             result = ToolReturnPart(call.tool_name, message.content, call.tool_call_id)
-            messages.append(ModelRequest([result]))
+            _add(messages, result)
         else:
             # Anthropic refuses a blank message.
             said = message.content if message.content.strip() else "(no text)"
-            messages.append(ModelRequest([UserPromptPart(said)]))
+            _add(messages, UserPromptPart(said))
     return messages
 
 
@@ -81,6 +81,14 @@ def _as_object(schema: dict[str, Any]) -> dict[str, Any]:
         "additionalProperties": False,
         **({"$defs": schema["$defs"]} if "$defs" in schema else {}),
     }
+
+
+def _add(messages: list[ModelMessage], part: ToolReturnPart | UserPromptPart) -> None:
+    # Anthropic wants the results of parallel calls together in one message.
+    if messages and isinstance(last := messages[-1], ModelRequest):
+        last.parts = [*last.parts, part]
+    else:
+        messages.append(ModelRequest([part]))
 
 
 def _call(call: ToolCall, ids: CallIds) -> ToolCallPart:

@@ -68,6 +68,8 @@ def _check_finished(response: ModelResponse, max_output_tokens: int) -> None:
             "tokens or at the end of the model's context. If it happens again, raise that "
             "setting and open a new ticket.",
         )
+    if response.finish_reason == "error" or response.state != "complete":
+        raise ModelError("model_cut_off", "The provider did not finish the answer.")
     if (reason := details.get("finish_reason")) in _UNFINISHED:
         raise ModelError("model_cut_off", f"The provider ended the answer early ({reason}).")
 
