@@ -134,6 +134,9 @@ def _warnings(transcripts: Sequence[Transcript], mapping: Mapping) -> Iterator[s
         yield "No mapping names a tool that moves money, so there is nothing to backtest."
     for tool in sorted(mapping.money.keys() - called):
         yield f"The mapping names the tool {tool}, but no conversation calls it."
+    for tool, rule in mapping.money.items():
+        if not (rule.failed or mapping.failed):
+            yield f"The mapping has no `failed` for {tool}, so any result counts as accepted."
     for key in sorted(mapping.model_fields_set & {"model", "tools", "customer"}):
         if not any(getattr(each, key) for each in transcripts):
             yield f"No conversation has its {key} at {getattr(mapping, key)!r}."
