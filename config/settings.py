@@ -4,6 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import django_stubs_ext
 import environ
@@ -18,7 +19,10 @@ env: Any = environ.Env()  # type: ignore[no-untyped-call]
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 HOME = Path(env.str("COUNTERSIGN_HOME", "") or DEFAULT_HOME).expanduser().resolve()
-HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+try:
+    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+except OSError as error:
+    raise ImproperlyConfigured(f"COUNTERSIGN_HOME must be a folder: {error}") from None
 
 # Work
 
@@ -46,7 +50,14 @@ if not DATABASE_URL:
         },
     }
 elif urlsplit(DATABASE_URL).scheme in {"postgres", "postgresql"}:
-    _database = env.db_url("DATABASE_URL")
+    try:
+        _database = env.db_url("DATABASE_URL")
+    except ValueError:
+        # The error would quote part of the URL, which may be the password.
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, "
+            "with the password percent-encoded."
+        ) from None
     # Under a stricter level a transaction would sum a snapshot older than the lock it waited for.
     _database["OPTIONS"] = env.db_url("DATABASE_URL").get("OPTIONS", {}) | {
         "isolation_level": IsolationLevel.READ_COMMITTED
@@ -57,9 +68,17 @@ DATABASES = {"default": {**_database, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS":
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://", "redis+socket://")):
+    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost/"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"global_keyprefix": "countersign:", "socket_timeout": 2, "socket_connect_timeout": 2}
+    {
+        "global_keyprefix": "countersign:",
+        "socket_timeout": 2,
+        "socket_connect_timeout": 2,
+        # The sweep repeats a lost message. Putting one back as Redis goes away kills the worker.
+        "ack_emulation": False,
+    }
     if REDIS_URL
     else {"polling_interval": 0.02}
 )
@@ -136,6 +155,12 @@ STATIC_URL = "/static/"
 # Served from the installed packages, so there is no collectstatic step to forget.
 WHITENOISE_USE_FINDERS = True
 TIME_ZONE = env.str("COUNTERSIGN_TIME_ZONE", "UTC")
+try:
+    ZoneInfo(TIME_ZONE)
+except (KeyError, OSError, ValueError):
+    raise ImproperlyConfigured(
+        f"COUNTERSIGN_TIME_ZONE is {TIME_ZONE!r}. Set a name such as Europe/Paris."
+    ) from None
 USE_I18N = False
 
 LOGGING = {

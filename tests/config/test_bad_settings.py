@@ -37,6 +37,23 @@ def test_a_database_that_is_down_is_named_without_its_password(refusal):
     assert "hunter2" not in said
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "postgres://shop:hunter2/more@127.0.0.1/shop"),
+        ("REDIS_URL", "http://:hunter2@127.0.0.1/0"),
+        ("COUNTERSIGN_TIME_ZONE", "Mars/Base"),
+        ("COUNTERSIGN_HOME", __file__),
+    ],
+    ids=["database", "redis", "time zone", "home"],
+)
+def test_a_malformed_setting_is_named_without_its_password(refusal, name, value):
+    said = refusal("serve", **{name: value})
+
+    assert name in said
+    assert "hunter2" not in said
+
+
 def test_no_worker_without_redis_is_refused(refusal):
     assert "--no-worker needs REDIS_URL" in refusal("demo", "--no-worker")
 

@@ -22,16 +22,16 @@ def demo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fran(demo):
-    return Visitor(demo, "fran")
+    """She has had a refund paid already, so that each fault meets open connections."""
+    fran, refund = Visitor(demo, "fran"), waiting_refunds(demo)[0]
+    fran.approve(refund)
+    refund.check_it_ends_paid_once()
+    return fran
 
 
 @pytest.fixture
 def refund(demo, fran):
-    """A waiting refund. Another is paid first, so that the fault meets open connections."""
-    earlier, refund, *_ = waiting_refunds(demo)
-    fran.approve(earlier)
-    earlier.check_it_ends_paid_once()
-    return refund
+    return waiting_refunds(demo)[0]
 
 
 def test_a_payment_whose_message_is_flushed_from_redis_is_still_made(demo, fran, refund):
@@ -66,6 +66,18 @@ def test_approving_answers_while_redis_is_dead_and_is_paid_once_it_is_back(demo,
         until(lambda: "Message Error" in demo.log("beat"), what="beat to miss Redis")
     finally:
         demo.start_redis()
+
+    refund.check_it_ends_paid_once()
+
+
+def test_a_worker_that_holds_an_unacknowledged_message_outlives_redis(demo, fran, refund):
+    demo.python("from config.celery import app; app.send_task('agents.sweep', countdown=600)")
+    with demo.redis() as broker:
+        until(lambda: not broker.llen(PAYMENTS), what="the worker to take the message")
+    demo.kill("redis")
+    demo.start_redis()
+
+    fran.approve(refund)
 
     refund.check_it_ends_paid_once()
 
