@@ -15,7 +15,8 @@ from approvals.locks import writing
 from approvals.models import Action, Decision, State
 from approvals.wording import listed
 
-CAN_BE_HANDLED = (State.FAILED, State.REVERSED, State.EXPIRED)
+_ENDED_BADLY = (State.FAILED, State.REVERSED, State.EXPIRED)
+CAN_BE_HANDLED = (*_ENDED_BADLY, State.DENIED)
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
 
 
@@ -70,7 +71,9 @@ def _stuck_actions() -> QuerySet[Action]:
     stalled_before = timezone.now() - settings.STALLED_AFTER
     return Action.objects.filter(
         Q(state__in=[State.APPROVED, State.PENDING, State.UNKNOWN])
-        | Q(state__in=CAN_BE_HANDLED, handled_at=None, read_only=False)
+        | Q(state__in=_ENDED_BADLY, handled_at=None, read_only=False)
+        # No run is waiting to hear that a new attempt was denied.
+        | Q(state=State.DENIED, handled_at=None, retry_of__isnull=False)
         | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
         | Q(Exists(_groups_with_nobody_to_sign()), state=State.WAITING)
     )
@@ -83,10 +86,15 @@ def _groups_with_nobody_to_sign() -> QuerySet[Any]:
     able = (
         User.objects.filter(is_active=True, groups=OuterRef("group"))
         .exclude(pk=OuterRef("entered_by"))
+        .exclude(pk=OuterRef("retried_by"))
         .exclude(Exists(signed))
     )
     awaited = Action.awaiting.through.objects.filter(action=OuterRef("pk"))
-    return awaited.annotate(entered_by=Coalesce(F("action__requester"), 0)).exclude(Exists(able))
+    barred = {
+        "entered_by": Coalesce(F("action__requester"), 0),
+        "retried_by": Coalesce(F("action__retried_by"), 0),
+    }
+    return awaited.annotate(**barred).exclude(Exists(able))
 
 
 def _cause(action: Action) -> str:
@@ -94,8 +102,8 @@ def _cause(action: Action) -> str:
         case State.WAITING:
             groups = listed(sorted(group.name for group in action.awaiting.all()))
             return (
-                f"It needs {groups}, and nobody is left to sign: every active member entered the "
-                "ticket or has signed already. An admin can add a person to the group."
+                f"It needs {groups}, and nobody is left to sign: every active member asked for it "
+                "or has signed already. An admin can add a person to the group."
             )
         case State.APPROVED:
             return f"{action.message} It goes ahead by itself once that clears."

@@ -32,6 +32,8 @@ class Assessment:
     """For the conditions of rules: an instance of the tool's `facts` class."""
     details: Mapping[str, str] = field(default_factory=dict)
     """For the reviewer: labels and values."""
+    plan: BaseModel | None = None
+    """For the tool itself: whatever else it must not work out again later. It is in `Call.plan`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,9 @@ class Call:
     subject: str
     destination: str
     money: Money | None
+    plan: Mapping[str, Any]
+    is_resend: bool
+    """Whether an earlier attempt under this key may have arrived."""
     answer: str
     """What the reviewer wrote, for a tool that `wants_answer`."""
     timeout_seconds: float
@@ -64,8 +69,11 @@ class Receipt(BaseModel):
 
 
 class Coded(Exception):
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(
+        self, code: str, message: str, evidence: Mapping[str, object] | None = None
+    ) -> None:
         super().__init__(message)
+        self.evidence = evidence
         self.code = code
         self.message = message
 
@@ -80,6 +88,19 @@ class Declined(Coded):
 
 class Pending(Coded):
     """Raised by a tool when the receiver has the call and will settle it later."""
+
+
+class NeedsPerson(Pending):
+    """Raised by a tool that cannot act itself: a person does it, and records the outcome."""
+
+    CODE = "needs_person"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(self.CODE, message)
+
+
+class Inconclusive(Coded):
+    """Raised by a tool that cannot tell what happened. Like any error, but in its own words."""
 
 
 class GateBypassed(RuntimeError):

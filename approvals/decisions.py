@@ -13,7 +13,7 @@ from approvals.findings import Verdict
 from approvals.hooks import hooks
 from approvals.judging import judge, judge_and_route
 from approvals.locks import lock_gate, writing
-from approvals.models import Action, Decision, Note, State
+from approvals.models import Action, Decision, Note, Rule, State
 from approvals.models.actions import UNRELEASED
 from approvals.money import BadAmount, Money
 from approvals.states import move
@@ -69,6 +69,8 @@ class Standing:
             return Overtaken(f"This request is already approved. {self.action.message}")
         if user.pk == self.action.requester_id:
             return NotAllowed("You entered this ticket, so someone else must approve it.")
+        if user.pk == self.action.retried_by_id:
+            return NotAllowed("You started this attempt, so someone else must approve it.")
         if user.pk in signatures.signers(self.action):
             return Overtaken(f"You have signed. It still needs {_names(self.unsigned)}.")
         if not signatures.group_ids(user) & self.unsigned:
@@ -105,8 +107,7 @@ def approve(
         verdict = Decision.Verdict.APPROVED
         if amount is not None and _lower(action, amount, user):
             verdict = Decision.Verdict.LOWERED
-            if denial := judge(action, rules).first("deny"):
-                raise Invalid(f"That amount cannot be paid. {denial.message}")
+            _check_lowered(action, rules)
         _record(action, user, verdict, note)
         events.APPROVED.record(action.about, user=user, **events.summary_of(action))
         judge_and_route(action, rules)
@@ -172,6 +173,15 @@ def _lower(action: Action, amount: Decimal, user: User) -> bool:
         action.about, user=user, lowered_from=asked.decimal, **events.summary_of(action)
     )
     return True
+
+
+def _check_lowered(action: Action, rules: list[Rule]) -> None:
+    # If the amount first asked is now refused, the page could show only the terms last saved.
+    seen = action.subject, action.destination, action.currency
+    if denial := judge(action, rules).first("deny"):
+        raise Invalid(f"That amount cannot be paid. {denial.message}")
+    if seen != (action.subject, action.destination, action.currency):
+        raise Overtaken("Where the money would go has changed. Reject this, and ask for it afresh.")
 
 
 def _record(action: Action, user: User, verdict: Decision.Verdict, note: str) -> str:

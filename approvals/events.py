@@ -55,6 +55,8 @@ APPROVED = Kind("action.approved", _says("approved the {call}"))
 LOWERED = Kind("action.lowered", _says("lowered a request for {lowered_from} to a {call}"))
 REPLAYED = Kind("action.replayed", _says("repeated the {call} and got the first result"), True)
 RESENT = Kind("action.resent", _says("sent the {call} again under the same key"))
+RESOLVED = Kind("action.resolved", _says("recorded the {call} as {outcome}"))
+RETRIED = Kind("action.retried", _says("started a new attempt at the {call}"))
 HANDLED = Kind("action.handled", _says("marked the {call} as handled"))
 
 PAUSED = Kind("gate.paused", lambda event: f"paused {event.agent or 'everything'}")

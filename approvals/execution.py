@@ -10,17 +10,18 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals import canonical, events, ledger, pauses
-from approvals.calls import Call, Declined, Pending
+from approvals.calls import Call, Declined, Inconclusive, NeedsPerson, Pending
 from approvals.hooks import hooks
 from approvals.locks import writing
 from approvals.models import Action, LedgerEntry, Note, State
+from approvals.models.actions import MAX_SENDS
 from approvals.states import can_move, move
 from approvals.toolbox import TOOLS, Tool
 
 logger = logging.getLogger(__name__)
 
-MAX_SENDS = 5
 _LONGEST_WAIT_IN_LEASES = 120
+_MEANINGS = [(Declined, State.FAILED), (Pending, State.PENDING), (Inconclusive, State.UNKNOWN)]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def execute(action_id: UUID) -> None:
         if action is None:
             return
         tool = TOOLS[action.tool]
-        action.sent_at = timezone.now()
+        action.first_sent_at = action.sent_at = timezone.now()
         _lease(action)
         move(action, State.EXECUTING)
     record(action_id, _send(tool, action))
@@ -55,15 +56,16 @@ def recover(action_id: UUID) -> None:
         resend = _may_resend(tool, action)
         if resend and pauses.obstacle(action):
             return  # It may never have arrived, so sending it now could be a first payment.
-        if not (resend or tool.look_up):
+        if not (resend or tool.look_up) or action.code == NeedsPerson.CODE:
             action.due_at = None  # Only a person can settle it.
             action.save()
             return
         _lease(action)
-        action.save()
         if resend:
+            action.sent_at = timezone.now()  # This may be the attempt that pays.
             events.RESENT.record(action.about, **events.summary_of(action))
-    record(action_id, _send(tool, action) if resend else _look_up(tool, action))
+        action.save()
+    record(action_id, _send(tool, action) if resend else look_up(tool, action))
 
 
 def give_up_on_worker(action_id: UUID) -> None:
@@ -86,11 +88,16 @@ def record(action_id: UUID, answer: Answer) -> None:
             action.lease_ends_at = None
             leases = min(2 ** min(action.attempts, 20) / 8, _LONGEST_WAIT_IN_LEASES)
             action.due_at = timezone.now() + settings.LEASE * leases
-        if not can_move(action, state):
+        is_news = can_move(action, state) and not _is_older_word(action, answer)
+        if not (is_news or (action.is_open and action.state == state and answer.code)):
             action.save(update_fields=["lease_ends_at", "due_at"])
             return
         said = hooks.screened(action, canonical.plain([answer.message, answer.result]))
         message, action.result = said
+        if not is_news:
+            action.code, action.message = answer.code[:64], message
+            action.save()
+            return
         if state == State.SUCCEEDED and action.money:
             ledger.post(action, LedgerEntry.Kind.PAYMENT)
             if action.lowered_from:
@@ -98,14 +105,25 @@ def record(action_id: UUID, answer: Answer) -> None:
         move(action, state, code=answer.code[:64], message=message)
 
 
-def reverse(action_id: UUID, *, code: str, message: str) -> None:
+def reverse(action_id: UUID, *, code: str, message: str, evidence: object = None) -> None:
     """A payment that succeeded has since failed at the provider. Safe to report twice."""
     with writing():
         action = Action.objects.locked().get(pk=action_id)
         if action.money and can_move(action, State.REVERSED):
             ledger.post(action, LedgerEntry.Kind.REVERSAL)
-            action.handled_at = None
-            move(action, State.REVERSED, code=code, message=message)
+            message, evidence = hooks.screened(action, canonical.plain([message, evidence]))
+            action.result, action.handled_at = evidence or action.result, None
+            move(action, State.REVERSED, code=code[:64], message=message)
+
+
+def _is_older_word(action: Action, answer: Answer) -> bool:
+    """A payment never recovers from failing, so news of its success was read before that."""
+    failed, reported = (canonical.plain(each) for each in (action.result, answer.result))
+    if action.state != State.FAILED or not (
+        isinstance(failed, dict) and isinstance(reported, dict)
+    ):
+        return False
+    return "reference" in failed and failed["reference"] == reported.get("reference")
 
 
 def _lease(action: Action) -> None:
@@ -118,10 +136,10 @@ def _may_resend(tool: Tool, action: Action) -> bool:
         return False
     if tool.effect.read_only:
         return True
-    if tool.key_lifetime is None or action.sent_at is None:
+    if tool.key_lifetime is None or action.first_sent_at is None:
         return False
     # The key must still be honoured when this attempt ends, not only when it starts.
-    return timezone.now() + settings.LEASE < action.sent_at + tool.key_lifetime
+    return timezone.now() + settings.LEASE < action.first_sent_at + tool.key_lifetime
 
 
 def _call(tool: Tool, action: Action) -> Call:
@@ -133,28 +151,29 @@ def _call(tool: Tool, action: Action) -> Call:
         subject=action.subject,
         destination=action.destination,
         money=action.money,
+        plan=action.plan,
+        is_resend=action.attempts > 1,
         timeout_seconds=settings.CALL_TIMEOUT.total_seconds(),
     )
 
 
 def _send(tool: Tool, action: Action) -> Answer:
-    return _ask(action, lambda: tool.perform(_call(tool, action), action.effective_arguments))
+    return ask(action, lambda: tool.perform(_call(tool, action), action.effective_arguments))
 
 
-def _look_up(tool: Tool, action: Action) -> Answer:
-    answer = _ask(action, lambda: tool.look_up and tool.look_up(_call(tool, action)))
+def look_up(tool: Tool, action: Action) -> Answer:
+    answer = ask(action, lambda: tool.look_up and tool.look_up(_call(tool, action)))
     if answer.state == State.SUCCEEDED and answer.result is None:
         return Answer(State.UNKNOWN)  # Finding nothing proves no failure.
     return answer
 
 
-def _ask(action: Action, request: Callable[[], object]) -> Answer:
+def ask(action: Action, request: Callable[[], object]) -> Answer:
     try:
         return Answer(State.SUCCEEDED, result=request())
-    except Declined as declined:
-        return Answer(State.FAILED, declined.code, declined.message)
-    except Pending as pending:
-        return Answer(State.PENDING, pending.code, pending.message)
+    except (Declined, Pending, Inconclusive) as said:
+        state = next(state for kind, state in _MEANINGS if isinstance(said, kind))
+        return Answer(state, said.code, said.message, said.evidence)
     except Exception as error:  # noqa: BLE001 - any error leaves the outcome open
         # The error's text may hold a secret, so only the screened copy on the action keeps it.
         logger.warning("%s raised %s on action %s", action.tool, type(error).__name__, action.pk)

@@ -6,6 +6,8 @@ from django.db.models import Q, QuerySet
 from approvals.hooks import hooks
 from approvals.models import LedgerEntry
 from approvals.money import BadAmount, positive_amount
+from approvals.toolbox import TOOLS
+from audit.forms import Period
 
 
 class AmountField(forms.CharField):
@@ -44,15 +46,42 @@ class InboxPoll(InboxFilter):
         return [forms.UUIDField().clean(each) for each in self.cleaned_data["shown"] or []]
 
 
-class LedgerFilter(forms.Form):
-    q = forms.CharField(label="Customer or order", required=False)
+class OutcomeForm(forms.Form):
+    outcome = forms.CharField()
+    reference = forms.CharField(label="Reference at the provider", required=False, max_length=200)
+    note = forms.CharField(
+        label="How you know",
+        required=False,
+        max_length=2000,
+        widget=forms.Textarea({"rows": 2, "id": "outcome_note"}),
+    )
+
+
+def _money_tools() -> list[tuple[str, str]]:
+    paying = [each for each in TOOLS.values() if each.effect.moves_money]
+    return [("", "Anything"), *((each.name, each.plural.capitalize()) for each in paying)]
+
+
+class LedgerFilter(Period):
+    q = forms.CharField(label="Customer, order or reference", required=False)
+    tool = forms.ChoiceField(label="For", choices=_money_tools, required=False)
+    kind = forms.ChoiceField(choices=[("", "Any"), *LedgerEntry.Kind.choices], required=False)
+    currency = forms.CharField(required=False, max_length=3)
+    action = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+    field_order = ["q", "tool", "kind", "currency"]
 
     def entries(self) -> QuerySet[LedgerEntry]:
         if not self.is_valid():
             return LedgerEntry.objects.none()
-        if text := self.cleaned_data["q"]:
-            customers = hooks.customers.search(text)
-            return LedgerEntry.objects.filter(
-                Q(subject__icontains=text) | Q(customer__in=customers)
+        wanted = self.cleaned_data | {"currency": self.cleaned_data["currency"].upper()}
+        lookups = {
+            name: wanted[name] for name in ("tool", "kind", "currency", "action") if wanted[name]
+        }
+        entries = LedgerEntry.objects.filter(self.during(), **lookups)
+        if text := wanted["q"]:
+            people = hooks.customers.search(text)
+            return entries.filter(
+                Q(subject__icontains=text) | Q(reference=text) | Q(customer__in=people)
             )
-        return LedgerEntry.objects.all()
+        return entries

@@ -8,10 +8,15 @@ from uuid import UUID
 from django.db.models import Count, Q, QuerySet, Sum
 
 from approvals.models import Action, Decision, Rule, State
-from approvals.models.actions import OPEN
+from approvals.models.actions import MAX_SENDS, OPEN
 
 CAUTION = timedelta(hours=24)
 """How long a payment makes its look-alikes, and a refusal its subject, need a person."""
+
+# Such a call counts at any age, or a backlog could go out all at once.
+_MAY_YET_BE_SENT = Q(state=State.RELEASED) | Q(
+    state__in=[State.EXECUTING, State.UNKNOWN], attempts__lt=MAX_SENDS, due_at__isnull=False
+)
 
 PER_FIELD = {"customer": "customer", "subject": "subject", "requester": "requester_id"}
 
@@ -54,8 +59,7 @@ class Journal:
         if rule.measure == Rule.Measure.SUM:
             counted = counted.filter(currency=rule.currency)
         if rule.span == Rule.Span.WINDOW and rule.window:
-            # An unsent call counts at any age, or a backlog could go out all at once.
-            counted = counted.filter(Q(sent_at=None) | Q(sent_at__gt=self.now - rule.window))
+            counted = counted.filter(_MAY_YET_BE_SENT | Q(sent_at__gt=self.now - rule.window))
         return counted
 
     def look_alike(self, action: Action) -> LookAlike | None:

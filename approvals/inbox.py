@@ -19,7 +19,11 @@ def mine(user: User) -> ActionQuerySet:
         action=OuterRef("pk"), group__in=signatures.group_ids(user)
     )
     signed = Decision.objects.filter(action=OuterRef("pk"), user=user, terms=OuterRef("terms"))
-    return waiting().filter(Exists(awaited)).exclude(requester=user).exclude(Exists(signed))
+    return (
+        waiting()
+        .filter(Exists(awaited))
+        .exclude(Q(requester=user) | Q(retried_by=user) | Exists(signed))
+    )
 
 
 def decided() -> ActionQuerySet:

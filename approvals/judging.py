@@ -91,6 +91,7 @@ def _assess(action: Action, tool: Tool) -> None:
     action.moved_elsewhere_minor = assessment.moved_elsewhere_minor
     action.facts = canonical.plain(assessment.facts or {})
     action.details = canonical.plain(list(assessment.details.items()))
+    action.plan = canonical.plain(assessment.plan or {})
     action.terms = canonical.digest([action.fingerprint, assessment])
 
 

@@ -10,7 +10,11 @@ from approvals.hooks import hooks
 from approvals.models import Action, LedgerEntry
 from approvals.money import Money
 
-COLUMNS = ["action", "kind", "tool", "subject", "customer", "amount", "currency", "at"]
+COLUMNS = [
+    *("action", "kind", "tool", "subject", "customer", "amount", "currency", "at"),
+    *("reference", "approved_by", "reason"),
+]
+_BATCH = 500
 
 
 def post(action: Action, kind: LedgerEntry.Kind) -> None:
@@ -38,10 +42,11 @@ def paid_by_subject(tool: str, *, until: datetime) -> dict[str, int]:
     return dict(entries.values_list("subject").annotate(total=Sum("amount_minor")))
 
 
-def rows() -> Iterator[dict[str, str]]:
-    """Every entry in its public form, oldest first."""
-    entries = LedgerEntry.objects.order_by("id").iterator()
-    while batch := list(islice(entries, 500)):
+def rows(entries: QuerySet[LedgerEntry] | None = None) -> Iterator[dict[str, str]]:
+    """Entries in their public form, oldest first."""
+    chosen = LedgerEntry.objects.all() if entries is None else entries
+    ordered = chosen.prefetch_related("action__decisions__user").order_by("id").iterator(_BATCH)
+    while batch := list(islice(ordered, _BATCH)):
         people = hooks.customers.people(entry.customer for entry in batch)
         for entry in batch:
             person = people.get(entry.customer)
@@ -54,4 +59,7 @@ def rows() -> Iterator[dict[str, str]]:
                 "amount": entry.money.decimal,
                 "currency": entry.currency,
                 "at": entry.at.isoformat(),
+                "reference": entry.reference,
+                "approved_by": entry.action.deciders,
+                "reason": entry.reason,
             }

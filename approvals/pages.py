@@ -1,11 +1,11 @@
 """What the pages of this app and of those above it share."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from approvals.hooks import Person, hooks
@@ -24,11 +24,11 @@ class AboutCustomer(Protocol):
     def customer(self) -> str: ...
 
 
-M = TypeVar("M", bound=Model)
+Item = TypeVar("Item")
 Row = TypeVar("Row", bound=AboutCustomer)
 
 
-def page_of(request: HttpRequest, rows: QuerySet[M]) -> Page[M]:
+def page_of(request: HttpRequest, rows: QuerySet[Any, Item]) -> Page[Item]:
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
 
 

@@ -1,12 +1,20 @@
-from django.urls import path
+from django.urls import include, path
 
-from approvals.views import approval, inbox, ledger
+from approvals.views import approval, follow_up, inbox, ledger
+
+one_action = [
+    path("", approval.detail, name="approval"),
+    path("progress/", approval.progress, name="approval-progress"),
+    path("handled/", follow_up.mark_handled, name="approval-handled"),
+    path("check/", follow_up.check_again, name="approval-check"),
+    path("outcome/", follow_up.record_outcome, name="approval-outcome"),
+    path("retry/", follow_up.try_again, name="approval-retry"),
+]
 
 urlpatterns = [
     path("", inbox.index, name="inbox"),
     path("inbox/changes/", inbox.changes, name="inbox-changes"),
-    path("approvals/<uuid:action_id>/", approval.detail, name="approval"),
-    path("approvals/<uuid:action_id>/progress/", approval.progress, name="approval-progress"),
-    path("approvals/<uuid:action_id>/handled/", approval.mark_handled, name="approval-handled"),
+    path("approvals/<uuid:action_id>/", include(one_action)),
     path("ledger/", ledger.index, name="ledger"),
+    path("ledger/export.csv", ledger.download, name="ledger-export"),
 ]

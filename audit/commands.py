@@ -4,14 +4,14 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 
 def database_is_ready() -> bool:
     try:
         executor = MigrationExecutor(connection)
-    except OperationalError as error:
+    except DatabaseError as error:
         raise CommandError(f"Cannot open the database: {error}") from error
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 

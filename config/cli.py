@@ -15,7 +15,9 @@ def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else ""
     if command == "scenario":
         with tempfile.TemporaryDirectory(prefix="countersign-scenario-") as throwaway:
-            os.environ.update(COUNTERSIGN_HOME=throwaway, DATABASE_URL="", REDIS_URL="")
+            os.environ.update(
+                COUNTERSIGN_HOME=throwaway, DATABASE_URL="", REDIS_URL="", STRIPE_API_KEY=""
+            )
             _run()
         return
     if command == "demo" and not os.environ.get("COUNTERSIGN_HOME"):

@@ -24,5 +24,5 @@ def purpose() -> Purpose | None:
 
 def create(purpose: Purpose) -> None:
     """Call this inside the transaction that also creates the first users."""
-    create_defaults()
+    create_defaults(made_up=purpose == "demo")
     events.INSTALLED.record(purpose=purpose)

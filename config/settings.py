@@ -1,5 +1,6 @@
 """Settings come from the environment; docs/operations.md lists the variables."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -86,17 +87,26 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # Separate queues, so that a slow model never delays a payment.
 CELERY_TASK_QUEUES = {name: {"routing_key": name} for name in ("payments", "runs")}
 CELERY_TASK_DEFAULT_QUEUE = "payments"
-CELERY_TASK_ROUTES = {"agents.advance": {"queue": "runs"}}
+CELERY_TASK_ROUTES = {task: {"queue": "runs"} for task in ("agents.advance", "shop.reconcile")}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # The schedule has no state worth a file.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+_PERIODS = {"approvals.sweep": 2, "agents.sweep": 2, "shop.reconcile": 15 * LEASE.total_seconds()}
 CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": 2, "options": {"expires": LEASE.total_seconds()}}
-    for task in ("approvals.sweep", "agents.sweep")
+    task: {"task": task, "schedule": every, "options": {"expires": every + LEASE.total_seconds()}}
+    for task, every in _PERIODS.items()
 }
+
+STRIPE_API_KEY = env.str("STRIPE_API_KEY", "").strip()
+STRIPE_API_BASE = env.str("STRIPE_API_BASE", "").rstrip("/") or "https://api.stripe.com"
+STRIPE_WEBHOOK_SECRET = env.str("STRIPE_WEBHOOK_SECRET", "")
+if STRIPE_API_KEY and not re.fullmatch(r"[rs]k_\w+", STRIPE_API_KEY, re.ASCII):
+    raise ImproperlyConfigured(
+        "STRIPE_API_KEY must be a secret key (sk_…) or a restricted one (rk_…)."
+    )
 
 # Application
 

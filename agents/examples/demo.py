@@ -15,6 +15,7 @@ from agents.models import Agent
 from agents.shop import mailbox
 from agents.shop.models import Customer, Email, Order
 from approvals import decisions
+from approvals.locks import writing
 from approvals.models import Action, Decision, State
 from approvals.money import Money
 
@@ -125,10 +126,11 @@ def play() -> None:
     finish_work()
     waiting = {each.subject: each.pk for each in Action.objects.filter(state=State.WAITING)}
     team = User.objects.in_bulk(TEAM, field_name="username")
-    for order, reviewer, amount, note in EARLIER_APPROVALS:
-        decisions.approve(waiting[order], user=team[reviewer], amount=amount, note=note)
-    for order, reviewer, note in EARLIER_REJECTIONS:
-        decisions.reject(waiting[order], user=team[reviewer], note=note)
+    with writing():
+        for order, reviewer, amount, note in EARLIER_APPROVALS:
+            decisions.approve(waiting[order], user=team[reviewer], amount=amount, note=note)
+        for order, reviewer, note in EARLIER_REJECTIONS:
+            decisions.reject(waiting[order], user=team[reviewer], note=note)
     finish_work()
 
 

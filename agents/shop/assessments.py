@@ -6,8 +6,10 @@ from decimal import Decimal
 from django.utils import dateformat, timezone
 from pydantic import BaseModel, Field
 
-from agents.shop import orders
+from agents.shop import items, orders
 from agents.shop.models import Order
+from agents.shop.payments import plans
+from agents.shop.payments.stripe_amounts import to_stripe
 from approvals.calls import Assessment, Proposal, Refusal
 from approvals.money import BadAmount, Money
 
@@ -24,7 +26,11 @@ def assess_lookup(proposal: Proposal, order_id: str) -> Assessment:
 
 
 def assess_refund(
-    proposal: Proposal, order_id: str, reason: str, amount: Decimal | None
+    proposal: Proposal,
+    order_id: str,
+    reason: str,
+    amount: Decimal | None,
+    item_ids: list[str] | None = None,
 ) -> Assessment:
     order = orders.find(proposal.customer, order_id)
     asked = None if amount is None else _money(amount, order.currency)
@@ -32,31 +38,39 @@ def assess_refund(
     left = orders.left_after(order, refunded)
     if not left.minor:
         raise Refusal("already_refunded", f"Nothing is left to refund on order {order}.")
-    money = asked or left
+    chosen = items.select(order, item_ids) if item_ids else None
+    if chosen and asked and asked.minor > chosen.price.minor:
+        raise Refusal("exceeds_refundable", f"Those items cost only {chosen.price}.")
+    money = asked or (chosen.price if chosen else left)
     if money.minor > left.minor:
         raise Refusal("exceeds_refundable", f"Only {left} is left to refund on order {order}.")
+    plan = _refund_plan(order, money, item_ids or [])
     facts = OrderFacts(
         age_days=age_in_days(order, proposal.requested_at),
         status=order.status,
         has_tracking=bool(order.tracking_number),
     )
     details = {
+        "Items": chosen.names if chosen else "",
         "Order total": str(order.total),
         "Already refunded": str(refunded),
         "Left to refund": str(left),
-        "Delivered": _delivery(order, facts.age_days),
+        order.dated_by or "Delivered": _delivery(order, facts.age_days),
         "Status": order.status,
         "Tracking number": order.tracking_number,
         "Payment id": order.payment_id,
+        "Paid by": plans.PROVIDERS[plan.provider],
     }
+    extent = "Full refund" if money == order.total else "Partial refund"
     return Assessment(
-        summary=f"{'Full' if money == order.total else 'Partial'} refund of order {order}",
+        summary=f"{chosen.share if chosen else extent} of order {order}",
         subject=order.pk,
         money=money,
         destination=order.payment_method or "the original payment method",
         moved_elsewhere_minor=order.refunded_elsewhere_minor,
         facts=facts,
         details={label: value for label, value in details.items() if value},
+        plan=plan,
     )
 
 
@@ -78,11 +92,28 @@ def assess_credit(
         subject=subject,
         money=_money(amount, currencies.pop()),
         destination="the customer's store credit",
+        plan=plans.Plan(kind="credit", provider=plans.credit_provider()),
     )
 
 
 def age_in_days(order: Order, at: datetime) -> int | None:
     return max((at - order.delivered_at).days, 0) if order.delivered_at else None
+
+
+def _refund_plan(order: Order, money: Money, item_ids: list[str]) -> plans.Plan:
+    provider = plans.refund_provider(order)
+    if provider == "stripe":
+        try:
+            to_stripe(money)
+        except BadAmount as error:
+            raise Refusal("unsupported_amount", f"{error}.") from None
+    return plans.Plan(
+        kind="refund",
+        provider=provider,
+        payment_id=order.payment_id,
+        refunded_elsewhere_minor=order.refunded_elsewhere_minor,
+        items=item_ids,
+    )
 
 
 def _delivery(order: Order, age_days: int | None) -> str:

@@ -32,10 +32,14 @@ def bare(order_id: str) -> str:
     return order_id.removeprefix("#").casefold()
 
 
+def refunds_of(order: Order) -> QuerySet[Action]:
+    """Ours that are paid or on their way, by any tool that is assessed as a refund."""
+    return Action.objects.spent().filter(subject=order.pk, plan__kind="refund")
+
+
 def refunded(order: Order) -> Money:
     """Refunds made elsewhere, made here, and still on their way."""
-    ours = Action.objects.spent().filter(tool=REFUND_TOOL, subject=order.pk)
-    total = ours.aggregate(total=Sum("amount_minor"))["total"] or 0
+    total = refunds_of(order).aggregate(total=Sum("amount_minor"))["total"] or 0
     return Money(order.refunded_elsewhere_minor + total, order.currency)
 
 

@@ -13,7 +13,12 @@ _DENIALS = {
     "outside_window": "I'm sorry, that order is outside our refund window.",
     "duplicate_open": "We already have this request and are working on it.",
 }
-_EXPLAINS_ITSELF = ("exceeds_refundable", "invalid_arguments")
+_EXPLAINS_ITSELF = (
+    "exceeds_refundable",
+    "invalid_arguments",
+    "item_not_found",
+    "item_already_refunded",
+)
 
 
 def about(outcome: Outcome, *, noun: str = "refund") -> str:

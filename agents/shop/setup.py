@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.models import Group, Permission
 
 from agents.models import Agent
+from agents.shop.models import PaymentSettings
 from agents.shop.tickets import EXCEPTION_REASONS
 from approvals.models import Policy, Rule
 from approvals.models.policies import AUDITORS
@@ -25,10 +26,13 @@ CHAT_INSTRUCTIONS = (
 )
 
 
-def create_defaults() -> None:
+def create_defaults(*, made_up: bool) -> None:
+    PaymentSettings.objects.create(made_up=made_up, fallback="sandbox" if made_up else "person")
     support, finance = staff_group("support"), staff_group("finance")
     # Anyone on call can pull the brake; letting go of it takes finance or an admin.
-    finance.permissions.add(Permission.objects.get(codename="delete_pause"))
+    finance.permissions.add(
+        *Permission.objects.filter(codename__in=["delete_pause", "settle_action"])
+    )
     Group.objects.get_or_create(name=AUDITORS)
     policy = Policy.objects.create(
         name="standard",

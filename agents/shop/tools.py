@@ -2,19 +2,20 @@ from datetime import timedelta
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from agents.shop import assessments, orders, sandbox
+from agents.shop import assessments, items, orders, payments
 from agents.shop.models import Email
 from approvals.calls import Call, Declined, Receipt
-from approvals.money import Amount
+from approvals.money import Amount, Money
 from approvals.toolbox import tool
 
 OrderId = Annotated[str, Field(min_length=1, max_length=100)]
 Reason = Annotated[str, Field(min_length=1, max_length=500)]
+ItemIds = Annotated[list[OrderId], Field(min_length=1, max_length=200), AfterValidator(sorted)]
 
-# The sandbox never forgets a key; a day is what real providers promise.
-KEY_LIFETIME = timedelta(hours=24)
+# Stripe may forget a key after 24 hours, and would then pay again. The hour is for clock skew.
+KEY_LIFETIME = timedelta(hours=23)
 
 
 @tool(
@@ -28,7 +29,7 @@ KEY_LIFETIME = timedelta(hours=24)
 def lookup_order(call: Call, order_id: OrderId) -> dict[str, Any]:
     """Look up one of this customer's orders, with what is left to refund on it."""
     order = orders.find(call.customer, call.subject)
-    refunded = orders.refunded(order)
+    refunded, units_refunded = orders.refunded(order), items.refunded_units(order)
     return {
         "order_id": order.pk,
         "total": order.total.decimal,
@@ -38,6 +39,16 @@ def lookup_order(call: Call, order_id: OrderId) -> dict[str, Any]:
         "status": order.status,
         "delivered_at": order.delivered_at,
         "tracking_number": order.tracking_number,
+        "items": [
+            {
+                "item_id": line.item_id,
+                "name": line.name,
+                "price": Money(line.unit_price_minor, order.currency).decimal,
+                "quantity": line.quantity,
+                "refunded": units_refunded[line.item_id],
+            }
+            for line in order.lines.order_by("pk")
+        ],
     }
 
 
@@ -57,10 +68,6 @@ def read_email(call: Call) -> dict[str, Any]:
     raise Declined("not_found", "The mailbox has no email from this customer.")
 
 
-def _find_payment(call: Call) -> Receipt | None:
-    return sandbox.find(call.key)
-
-
 @tool(
     trust="limited",
     moves_money=True,
@@ -71,17 +78,23 @@ def _find_payment(call: Call) -> Receipt | None:
     assess=assessments.assess_refund,
     facts=assessments.OrderFacts,
     key_lifetime=KEY_LIFETIME,
-    look_up=_find_payment,
+    look_up=payments.look_up,
 )
 def issue_refund(
-    call: Call, order_id: OrderId, reason: Reason, amount: Amount | None = None
+    call: Call,
+    order_id: OrderId,
+    reason: Reason,
+    amount: Amount | None = None,
+    item_ids: ItemIds | None = None,
 ) -> Receipt:
     """Refund an order to its original payment method. No amount means all that is left.
+
+    To refund items, give their ids, once for each unit: they are priced from the order.
 
     Where it is true, give the reason as damaged_in_transit, never_received or
     defective_on_arrival; otherwise in a few words.
     """
-    return _pay(call, "refund")
+    return payments.pay(call)
 
 
 @tool(
@@ -92,16 +105,10 @@ def issue_refund(
     noun="store credit",
     assess=assessments.assess_credit,
     key_lifetime=KEY_LIFETIME,
-    look_up=_find_payment,
+    look_up=payments.look_up,
 )
 def grant_store_credit(
     call: Call, amount: Amount, reason: Reason, order_id: OrderId | None = None
 ) -> Receipt:
     """Give this customer credit to spend in the shop."""
-    return _pay(call, "credit")
-
-
-def _pay(call: Call, kind: str) -> Receipt:
-    return sandbox.pay(
-        key=call.key, kind=kind, customer=call.customer, order=call.subject, money=call.payment
-    )
+    return payments.pay(call)

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 from agents.handle import RunHandle
 from agents.registry import workflow
 from agents.shop import clerk, replies, tickets  # noqa: F401 - importing the clerk registers it
-from agents.shop.tools import OrderId, Reason, issue_refund, list_orders, lookup_order
+from agents.shop.tools import ItemIds, OrderId, Reason, issue_refund, list_orders, lookup_order
 from agents.tools import hand_off
 from agents.workflows import WAITING_NOTICE
 from approvals.models import State
@@ -21,6 +21,7 @@ class RefundRequest(BaseModel):
     order_id: OrderId | None = None
     reason: Reason | None = None
     amount: Amount | None = None
+    item_ids: ItemIds | None = None
 
 
 @workflow(
@@ -46,7 +47,7 @@ def refund_desk(run: RunHandle) -> None:
         return
     reason = request.reason or tickets.reason_in(message)
     arguments = {"order_id": found.result["order_id"], "reason": reason, "amount": amount}
-    refund = run.submit(issue_refund, arguments)
+    refund = run.submit(issue_refund, arguments | {"item_ids": request.item_ids})
     if refund.status in (State.WAITING, State.APPROVED):
         run.reply(WAITING_NOTICE)
     run.reply(replies.about(run.wait(refund)))

@@ -14,7 +14,7 @@ from agents.forms import MessageForm, RunFilter
 from agents.models import Message, Run, Step
 from approvals.canonical import digest
 from approvals.models import Action
-from approvals.models.actions import OPEN, UNRELEASED
+from approvals.models.actions import UNRELEASED
 from approvals.pages import TeamRequest, page_of, with_people
 
 operates_runs = permission_required("agents.add_run", raise_exception=True)
@@ -74,7 +74,7 @@ def _run_context(run_id: UUID, *, seen: int = 0) -> dict[str, Any]:
     run = get_object_or_404(Run.objects.select_related("agent", "version", "requester"), pk=run_id)
     steps = run.steps.filter(position__gte=seen).select_related("action")
     entries = [timeline.entry(step) for step in steps]
-    open_calls = list(Action.objects.writes().filter(run_id=run_id, state__in=OPEN))
+    open_calls = list(Action.objects.writes().open().filter(run_id=run_id))
     seen, stuck = seen + len(entries), attention.cause_of(run)
     unread = _unread(run)
     return {

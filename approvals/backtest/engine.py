@@ -19,7 +19,16 @@ from approvals.models import Action, Decision, Policy, Rule
 from approvals.toolbox import TOOLS, Tool
 
 PROGRESS_EVERY = 1000
-_NOT_NEEDED = ["result", "findings", "details", "summary", "destination", "message", "fingerprint"]
+_NOT_NEEDED = [
+    "result",
+    "findings",
+    "details",
+    "plan",
+    "summary",
+    "destination",
+    "message",
+    "fingerprint",
+]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 from approvals.models.actions import Action, State
 from approvals.models.policies import Pause, Policy, Rule, RuleSet
-from approvals.models.records import Decision, LedgerEntry, Note, Observation
+from approvals.models.records import Decision, LedgerEntry, Note, Observation, Resolution
 
 __all__ = [
     "Action",
@@ -10,6 +10,7 @@ __all__ = [
     "Observation",
     "Pause",
     "Policy",
+    "Resolution",
     "Rule",
     "RuleSet",
     "State",

@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from approvals.calls import Arguments
+from approvals.calls import Arguments, NeedsPerson
 from approvals.findings import Disposition, Finding
 from approvals.models.policies import Policy, RuleSet
 from approvals.money import Money
@@ -41,9 +41,15 @@ OPEN = (*UNRELEASED, *IN_FLIGHT)
 SPENT = (*IN_FLIGHT, State.SUCCEEDED)
 
 
+MAX_SENDS = 5
+
+
 class ActionQuerySet(models.QuerySet["Action"]):
     def spent(self) -> Self:
         return self.filter(state__in=SPENT, dry_run=False)
+
+    def open(self) -> Self:
+        return self.filter(state__in=OPEN)
 
     def writes(self) -> Self:
         return self.filter(read_only=False)
@@ -68,6 +74,17 @@ class Action(models.Model):
     arguments = models.JSONField(default=dict)
     fingerprint = models.CharField(max_length=64, blank=True)
     key = models.CharField(max_length=64, blank=True, help_text="Digest of the caller's own key.")
+    retry_of = models.OneToOneField(
+        "self", models.PROTECT, null=True, blank=True, related_name="retry"
+    )
+    retried_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
     suspicious = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
     imported = models.CharField(
@@ -88,6 +105,7 @@ class Action(models.Model):
     moved_elsewhere_minor = models.PositiveBigIntegerField(default=0)
     facts = models.JSONField(default=dict, blank=True)
     details = models.JSONField(default=list, blank=True)
+    plan = models.JSONField(default=dict, blank=True)
     terms = models.CharField(
         max_length=64,
         blank=True,
@@ -109,7 +127,8 @@ class Action(models.Model):
     changed_at = models.DateTimeField(default=timezone.now)
     deadline_at = models.DateTimeField(null=True, blank=True)
     released_at = models.DateTimeField(null=True, blank=True)
-    sent_at = models.DateTimeField(null=True, blank=True)
+    first_sent_at = models.DateTimeField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True, help_text="The latest time, if resent.")
     lease_ends_at = models.DateTimeField(null=True, blank=True)
     due_at = models.DateTimeField(null=True, blank=True, help_text="When the sweep looks next.")
     handled_at = models.DateTimeField(null=True, blank=True)
@@ -117,7 +136,10 @@ class Action(models.Model):
     objects = ActionQuerySet.as_manager()
 
     class Meta:
-        permissions = [("handle_action", "Can mark an action as handled")]
+        permissions = [
+            ("handle_action", "Can check an action again or mark it as handled"),
+            ("settle_action", "Can record an action's outcome or start a new attempt"),
+        ]
         indexes = [
             models.Index(fields=["state", "deadline_at"], name="action_by_state"),
             models.Index(fields=["tool", "sent_at"], name="action_in_window"),
@@ -165,6 +187,11 @@ class Action(models.Model):
         return "denied" if self.state == State.DENIED else "automatic"
 
     @property
+    def deciders(self) -> str:
+        """Who decided, each once. In a list, prefetch `decisions__user`."""
+        return ", ".join(dict.fromkeys(str(each.user) for each in self.decisions.all()))
+
+    @property
     def is_untimed(self) -> bool:
         return self.imported == "untimed"
 
@@ -179,6 +206,8 @@ class Action(models.Model):
 
     @property
     def status_label(self) -> str:
+        if self.code == NeedsPerson.CODE:
+            return "To do by hand"
         paid = self.state == State.SUCCEEDED and self.money
         return "Paid" if paid else self.get_state_display()
 

@@ -46,6 +46,22 @@ class Note(models.Model):
         return self.text
 
 
+class Resolution(models.Model):
+    """A person's word on what became of a call. The lasting record is its audit event."""
+
+    action = models.ForeignKey(Action, models.PROTECT, related_name="resolutions")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    outcome = models.CharField(max_length=10)
+    note = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Recorded as {self.outcome} by {self.user}"
+
+
 class Observation(models.Model):
     """A call that a rule would have stopped, had it been enforced and not observed."""
 
@@ -76,7 +92,7 @@ class LedgerEntry(models.Model):
     amount_minor = models.BigIntegerField(help_text="Negative for a reversal.")
     currency = models.CharField(max_length=3)
     reference = models.TextField(blank=True, help_text="The provider's id for the payment.")
-    at = models.DateTimeField(default=timezone.now)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
         verbose_name_plural = "ledger entries"
@@ -97,3 +113,10 @@ class LedgerEntry(models.Model):
     @property
     def money(self) -> Money:
         return Money(self.amount_minor, self.currency)
+
+    @property
+    def reason(self) -> str:
+        """Free text, so it is read from the action and not kept in this row."""
+        if self.kind == self.Kind.REVERSAL:
+            return self.action.message
+        return str(self.action.arguments.get("reason", ""))

@@ -4,7 +4,7 @@ from babel.dates import format_timedelta
 from django import template
 from django.utils import timezone
 
-from approvals.models import Action, Pause
+from approvals.models import Pause
 from approvals.money import format_cost
 
 register = template.Library()
@@ -22,12 +22,6 @@ def time_left(deadline: datetime) -> str:
 @register.filter
 def is_soon(deadline: datetime) -> bool:
     return deadline - timezone.now() < timedelta(hours=1)
-
-
-@register.filter
-def deciders(action: Action) -> str:
-    """Who decided, each once. Prefetch `decisions__user`."""
-    return ", ".join(dict.fromkeys(str(each.user) for each in action.decisions.all()))
 
 
 @register.simple_tag

@@ -2,21 +2,23 @@ from http import HTTPStatus
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.decorators import permission_required
+from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
-from approvals import allowances, attention, decisions, inbox
+from approvals import allowances, attention, decisions, follow_ups, inbox
+from approvals.calls import NeedsPerson
 from approvals.canonical import digest
-from approvals.forms import DecisionForm
+from approvals.forms import DecisionForm, OutcomeForm
 from approvals.hooks import hooks
-from approvals.models import Action
+from approvals.models import Action, State
 from approvals.models.actions import UNRELEASED
 from approvals.pages import TeamRequest, with_people
 
-_STATUS = {
+_TROUBLED = (State.PENDING, State.UNKNOWN, State.FAILED, State.REVERSED)
+STATUS = {
     decisions.NotAllowed: HTTPStatus.FORBIDDEN,
     decisions.Overtaken: HTTPStatus.CONFLICT,
     decisions.Invalid: HTTPStatus.UNPROCESSABLE_ENTITY,
@@ -27,10 +29,10 @@ _STATUS = {
 def detail(request: TeamRequest, action_id: UUID) -> HttpResponse:
     action = get_object_or_404(Action, pk=action_id)
     if request.method != "POST":
-        return _page(request, action, DecisionForm())
+        return page(request, action)
     form = DecisionForm(request.POST)
     if not form.is_valid():
-        return _page(request, action, form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+        return page(request, action, form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
     given = form.cleaned_data
     try:
         if given["decision"] == "approve":
@@ -46,7 +48,7 @@ def detail(request: TeamRequest, action_id: UUID) -> HttpResponse:
     except decisions.DecisionRefused as refusal:
         action.refresh_from_db()
         form.add_error(None, str(refusal))
-        return _page(request, action, form, status=_STATUS[type(refusal)])
+        return page(request, action, form, status=STATUS[type(refusal)])
     return redirect(action)
 
 
@@ -59,18 +61,16 @@ def progress(request: TeamRequest, action_id: UUID) -> HttpResponse:
     return render(request, "approvals/_progress.html", context)
 
 
-@require_POST
-@permission_required("approvals.handle_action", raise_exception=True)
-def mark_handled(request: TeamRequest, action_id: UUID) -> HttpResponse:
-    action = get_object_or_404(Action, pk=action_id)
-    attention.mark_handled(action_id, user=request.user)
-    return redirect(action)
-
-
-def _page(
-    request: TeamRequest, action: Action, form: DecisionForm, *, status: int = HTTPStatus.OK
+def page(
+    request: TeamRequest,
+    action: Action,
+    form: DecisionForm | None = None,
+    *,
+    status: int = HTTPStatus.OK,
+    **shown: object,
 ) -> HttpResponse:
-    context = _progress(request, action)
+    form = form or DecisionForm()
+    context = _progress(request, action) | _follow_up(request, action) | shown
     reasons = action.reasons
     if action.state in UNRELEASED and not action.is_overdue:
         standing = decisions.Standing.of(action)
@@ -103,8 +103,24 @@ def _progress(request: TeamRequest, action: Action) -> dict[str, Any]:
     return {
         "action": action,
         "decisions": action.decisions.select_related("user", "note"),
+        "resolutions": action.resolutions.select_related("user"),
         "stuck": stuck,
         "version": digest([action.changed_at, stuck])[:12],
         "can_be_handled": stuck and action.state in attention.CAN_BE_HANDLED,
         "next": inbox.mine(request.user).exclude(pk=action.pk).first(),
+    }
+
+
+def _follow_up(request: TeamRequest, action: Action) -> dict[str, Any]:
+    went_wrong = action.state in _TROUBLED and action.code != NeedsPerson.CODE
+    evidence = action.result if isinstance(action.result, dict) else {}
+    sending = {"idempotency_key": action.pk, "attempts": action.attempts}
+    return {
+        "evidence": evidence | sending if went_wrong else {},
+        "can_check": went_wrong and follow_ups.can_be_checked(action),
+        "can_retry": follow_ups.can_be_retried(action),
+        "outcomes": follow_ups.recordable_outcomes(action),
+        "outcome_form": OutcomeForm(),
+        "may_settle": follow_ups.may_settle(request.user),
+        "settlers": Group.objects.filter(permissions__codename="settle_action"),
     }

@@ -103,6 +103,13 @@ def test_such_a_request_can_be_lowered_to_what_is_left(shop):
     assert shop.provider() == ["300.00", "100.00"]
 
 
+def test_lowering_never_signs_for_a_card_that_the_page_did_not_show(shop):
+    action = shop.refund(shop.order("200", payment_method="Visa 4242"), "150")
+    Order.objects.update(payment_method="Visa 1111", refunded_elsewhere_minor=10_000)
+    with pytest.raises(Overtaken, match="Where the money would go has changed"):
+        approve(action.pk, user=shop.sam, terms=action.terms, amount=Decimal(50))
+
+
 def test_a_lowered_amount_is_judged_as_what_it_now_is(shop):
     action = approve(shop.refund(shop.order("600")).pk, user=shop.sam, amount=Decimal(400))
     assert (action.state, str(action.money), str(action.lowered_from)) == (

@@ -9,6 +9,7 @@ from agents.shop.setup import over
 from approvals import attention, execution
 from approvals.calls import Declined, Pending, Receipt
 from approvals.models import LedgerEntry, State
+from approvals.models.actions import MAX_SENDS
 from approvals.money import Money
 from audit.models import Event
 from tests.support import tools
@@ -103,7 +104,7 @@ def test_it_is_not_sent_again_once_the_receiver_may_have_forgotten_the_key(
 def test_resending_stops_after_a_few_attempts(pay, receiver, wait_out_retries):
     action = pay(tools.pay_with_key, *[TimeoutError()] * 20)
     wait_out_retries()
-    assert len(receiver.sent) == execution.MAX_SENDS
+    assert len(receiver.sent) == MAX_SENDS
     assert "check with the provider" in attention.cause_of(fresh(action))
 
 

@@ -29,6 +29,9 @@ def test_the_command_prints_entries_in_major_units(shop):
             "amount": "500",
             "currency": "JPY",
             "at": LedgerEntry.objects.get().at.isoformat(),
+            "reference": LedgerEntry.objects.get().reference,
+            "approved_by": "fran",
+            "reason": "other",
         }
     ]
 

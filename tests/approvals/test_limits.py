@@ -133,3 +133,18 @@ def test_an_observed_rule_is_recorded_and_stops_nothing(shop):
     action = shop.refund(shop.order("5"))
     assert action.state == "released"
     assert [(each.rule_id, each.observed) for each in action.reasons] == [(rule.pk, True)]
+
+
+def test_a_payment_that_is_sent_again_counts_until_a_window_after_that(shop, receiver, clock):
+    shop.grant(tools.pay_with_key)
+    shop.rule("pay_with_key", **over("10"), **HOURLY)
+    receiver.answers = [TimeoutError()]
+    shop.submit("pay_with_key", {"amount": "9"})
+    shop.work()
+    clock.shift(HOUR * 5)
+    assert shop.submit("pay_with_key", {"amount": "8"}).action.code == "limit_exceeded"
+    shop.sweep()
+    clock.shift(HOUR - timedelta(seconds=1))
+    assert shop.submit("pay_with_key", {"amount": "8"}).action.code == "limit_exceeded"
+    clock.shift(1)
+    assert shop.submit("pay_with_key", {"amount": "8"}).action.state == "released"

@@ -15,7 +15,7 @@ from agents.examples.demo import TEAM
 from agents.examples.driving import finish_work
 from agents.models import Agent
 from agents.shop.customers import Customers
-from agents.shop.models import Order, SandboxPayment
+from agents.shop.models import Order, PaymentSettings, SandboxPayment
 from approvals import decisions, execution, gate, sweep
 from approvals.models import Action, LedgerEntry, Policy, Rule, State
 from approvals.money import Money
@@ -35,6 +35,7 @@ class Shop:
 
     def __init__(self):
         installation.create("real")
+        PaymentSettings.objects.update(fallback="sandbox")
         self.policy = Policy.objects.get(name="standard")
         self._numbers = count(1)
         for name, groups in TEAM.items():

@@ -1,5 +1,3 @@
-from typing import Self
-
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -31,8 +29,8 @@ class PaymentSettings(models.Model):
         return "Payments"
 
     @classmethod
-    def current(cls) -> Self:
-        return cls._default_manager.first() or cls()
+    def current(cls) -> "PaymentSettings":
+        return cls.objects.first() or cls()
 
     @property
     def uses_sandbox(self) -> bool:

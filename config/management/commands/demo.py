@@ -10,6 +10,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from agents.examples import demo
+from agents.shop.payments.plans import is_test_key
 from approvals.locks import lock_gate, writing
 from config import installation, server
 from config.home import stored_secret
@@ -40,6 +41,8 @@ class Command(BaseCommand):
         server.add_arguments(parser)
 
     def handle(self, *args: Any, port: int, no_worker: bool, **options: Any) -> None:
+        if settings.STRIPE_API_KEY and not is_test_key(settings.STRIPE_API_KEY):
+            raise CommandError("The demo takes only an sk_test_ key. Unset STRIPE_API_KEY.")
         # Migrating is touching, too. A new database has no table to ask yet.
         with suppress(DatabaseError):
             _refuse_a_real_installation()

@@ -3,6 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
+from agents import checks
 from audit.commands import DatabaseCommand
 from config import installation, server
 
@@ -17,6 +18,9 @@ class Command(DatabaseCommand):
     def handle(self, *args: Any, host: str, port: int, no_worker: bool, **options: Any) -> None:
         if installation.purpose() is None:
             raise CommandError("There is no admin or policy yet. Run `countersign init` first.")
+        # Only a warning: the gate refuses the same at call time, and admin is where to mend it.
+        for problem in checks.of_every_agent():
+            self.stderr.write(problem)
         with server.listening(host=host, port=port, with_workers=not no_worker) as web:
             address = settings.PUBLIC_URL or f"http://{host}:{web.port}"
             self.stdout.write(f"Countersign is at {address}/")

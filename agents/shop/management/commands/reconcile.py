@@ -1,0 +1,31 @@
+from datetime import timedelta
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from agents.shop.payments import reconciliation
+from approvals.models import Action, State
+from audit.commands import DatabaseCommand
+
+
+class Command(DatabaseCommand):
+    help = "Settle what the provider has settled, and compare the ledger with it. Pays nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--days", type=int, default=reconciliation.USUAL_PERIOD.days)
+
+    def handle(self, *args: Any, days: int, **options: Any) -> None:
+        if not 0 < days <= 3650:
+            raise CommandError("--days takes a whole number from 1 to 3650.")
+        found = reconciliation.reconcile(timedelta(days=days))
+        for action in Action.objects.filter(state__in=[State.UNKNOWN, State.PENDING]):
+            self.stdout.write(
+                f"{action.pk}  still {action.state}: {action.title}. {action.message}"
+            )
+        for each in found.differences:
+            self.stdout.write("{action}  differs: {cause}".format_map(each))
+        if found.error:
+            raise CommandError(found.error)
+        if found.differences:
+            raise CommandError("The ledger and the provider differ.")
+        self.stdout.write(f"The ledger and the provider agree over the last {days} days.")

@@ -1,0 +1,11 @@
+from approvals.money import Money
+from audit.log import Kind
+
+REFUND_FOUND = Kind(
+    "refund.found",
+    lambda event: (
+        f"found that {Money.of(event.data['amount'], event.data['currency'])} "
+        f"was refunded elsewhere on {event.subject}"
+    ),
+)
+RECONCILED = Kind("ledger.reconciled", "compared ledger and provider ({differences} differences)")

@@ -1,0 +1,111 @@
+"""Reading the provider's side, settling what it settles, and reporting what still differs."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from django.urls import reverse
+from django.utils import timezone
+
+from agents.shop.models import PaymentSettings, Reconciliation, StripeRefund
+from agents.shop.payments import books, plans
+from agents.shop.payments.events import RECONCILED
+from approvals import follow_ups
+from approvals.hooks import Stuck
+from approvals.locks import writing
+from approvals.models import Action, State
+
+if TYPE_CHECKING:
+    from agents.shop.payments.stripe_api import Refund, Stripe
+
+# A refund that succeeded can still fail 30 days later.
+USUAL_PERIOD = timedelta(days=35)
+
+
+def reconcile(period: timedelta = USUAL_PERIOD) -> Reconciliation:
+    started_at = timezone.now()
+    since = started_at - period
+    error = _read_stripe(since) if plans.stripe_key(PaymentSettings.current()) else ""
+    unsettled = Action.objects.filter(state__in=[State.UNKNOWN, State.PENDING])
+    for action_id in list(unsettled.values_list("pk", flat=True)):
+        follow_ups.check_again(action_id)
+    differences = [
+        {"action": str(each.action_id), "cause": str(each)}
+        for provider in books.WITH_RECORDS
+        # With Stripe unread, our copy of its records is no evidence.
+        if not (error and provider == "stripe")
+        for each in books.differences(provider, since, started_at)
+    ]
+    with writing():
+        before = Reconciliation.objects.first() or Reconciliation()
+        if differences != before.differences:
+            RECONCILED.record(differences=len(differences))
+        latest = Reconciliation(pk=1, at=started_at, differences=differences, error=error)
+        latest.save()
+    return latest
+
+
+class Disagreements:
+    """What the latest reconciliation found, for Needs attention."""
+
+    def count(self) -> int:
+        return len(list(self._rows()))
+
+    def oldest(self, most: int) -> list[Stuck]:
+        return list(islice(self._rows(), most))
+
+    def _rows(self) -> Iterator[Stuck]:
+        if (latest := Reconciliation.objects.first()) is None:
+            return
+        found = [
+            (
+                "Ledger and provider differ",
+                each["cause"],
+                reverse("approval", args=[each["action"]]),
+            )
+            for each in latest.differences
+        ]
+        if latest.error:
+            found.append(("Stripe could not be read", latest.error, reverse("month-end")))
+        for title, cause, url in found:
+            yield Stuck(
+                title=title,
+                cause=cause,
+                status="Unreconciled",
+                url=url,
+                customer="",
+                since=latest.at,
+            )
+
+
+def _read_stripe(since: datetime) -> str:
+    """Returns why it could not be done, if it could not."""
+    import stripe  # Slow to import, and most installations of the sandbox never need it.
+
+    from agents.shop.payments.stripe_api import Stripe, explain
+
+    try:
+        api = Stripe()
+        refunds = api.refunds_since(since)
+        while page := list(islice(refunds, 100)):
+            _take_in_page(api, page)
+    except stripe.StripeError as error:
+        return explain(error)
+    return ""
+
+
+def _take_in_page(api: "Stripe", page: list["Refund"]) -> None:
+    from agents.shop.payments import stripe_records
+
+    ours = stripe_records.actions_behind(page)
+    seen = StripeRefund.objects.in_bulk([each.id for each in page])
+    # An order's figure needs every refund of its charge, however old, so read the whole charge.
+    # That comes before our copy is made, so that an interruption leaves them unseen.
+    for charge in {each.charge for each in page if each.id not in ours and each.id not in seen}:
+        if charge:
+            stripe_records.take_in(api.refunds_of(charge))
+    stripe_records.copy(page, ours)
+    for refund in page:
+        if action := ours.get(refund.id):
+            stripe_records.settle(action, refund)

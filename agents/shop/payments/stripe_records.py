@@ -1,0 +1,109 @@
+"""Bringing our books into line with refunds just read from Stripe."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from uuid import UUID
+
+from django.db.models import Q
+
+from agents.shop.models import Order, StripeRefund
+from agents.shop.payments.events import REFUND_FOUND
+from agents.shop.payments.stripe_api import Refund
+from approvals import follow_ups
+from approvals.calls import Declined, Pending, Receipt
+from approvals.locks import lock_gate, writing
+from approvals.models import Action, State
+from approvals.money import Money
+from audit.log import About
+
+
+def outcome(refund: Refund) -> Receipt:
+    """What the refund's status means for its action: a receipt, or `Pending` or `Declined`."""
+    evidence = {"reference": refund.id, "status": refund.status, "amount": str(refund.money)}
+    if refund.status == "succeeded":
+        return Receipt(reference=refund.id)
+    if refund.has_failed:
+        cause = refund.failure_reason or refund.status
+        raise Declined(cause, f"Stripe could not make the refund: {_words(cause)}.", evidence)
+    cause = refund.pending_reason or refund.status
+    raise Pending(
+        cause, f"Stripe has the refund and has not made it yet: {_words(cause)}.", evidence
+    )
+
+
+def actions_behind(refunds: Iterable[Refund]) -> dict[str, Action]:
+    """By refund id. One that names no action of ours, or another amount, was made elsewhere."""
+    named = {}
+    for refund in refunds:
+        with suppress(ValueError):
+            named[refund.id] = UUID(refund.action_key), refund.money
+    sent = Action.objects.exclude(sent_at=None).in_bulk([key for key, _ in named.values()])
+    return {
+        refund_id: sent[key]
+        for refund_id, (key, money) in named.items()
+        if key in sent and sent[key].money == money
+    }
+
+
+def made_elsewhere(refunds: Sequence[Refund], ours: dict[str, Action]) -> int:
+    return sum(each.money.minor for each in refunds if not (each.has_failed or each.id in ours))
+
+
+def take_in(refunds: Sequence[Refund], *, apart_from: str = "") -> None:
+    """Record every refund of one payment, settle our own, and lower what is left on its order.
+
+    `apart_from` is the key of a call whose own worker is about to record its answer.
+    """
+    ours = actions_behind(refunds)
+    copy(refunds, ours)
+    for refund in refunds:
+        if (action := ours.get(refund.id)) and refund.action_key != apart_from:
+            settle(action, refund)
+    if elsewhere := made_elsewhere(refunds, ours):
+        _lower_what_is_left(refunds[0], elsewhere)
+
+
+def copy(refunds: Sequence[Refund], ours: dict[str, Action]) -> None:
+    rows = [
+        StripeRefund(
+            id=each.id,
+            action_id=ours[each.id].pk if each.id in ours else None,
+            charge=each.charge or "",
+            amount_minor=each.money.minor,
+            currency=each.money.currency,
+            status=each.status,
+            created_at=each.created,
+        )
+        for each in sorted(refunds, key=lambda each: each.id)
+    ]
+    if rows:
+        with writing():
+            StripeRefund.objects.bulk_create(
+                rows, update_conflicts=True, unique_fields=["id"], update_fields=["status"]
+            )
+
+
+def settle(action: Action, refund: Refund) -> None:
+    agreed = (State.FAILED, State.REVERSED) if refund.has_failed else (State.SUCCEEDED,)
+    if action.state not in agreed:
+        follow_ups.learn(action.pk, partial(outcome, refund))
+
+
+def _lower_what_is_left(refund: Refund, elsewhere_minor: int) -> None:
+    payments = [each for each in (refund.charge, refund.payment_intent) if each]
+    orders = Order.objects.filter(Q(payment_id__in=payments), currency=refund.money.currency)
+    if not orders.filter(refunded_elsewhere_minor__lt=elsewhere_minor).exists():
+        return
+    with writing():
+        lock_gate()
+        for order in orders:
+            figure = min(elsewhere_minor, order.total_minor)
+            if (news := figure - order.refunded_elsewhere_minor) > 0:
+                orders.filter(pk=order.pk).update(refunded_elsewhere_minor=figure)
+                amount = Money(news, order.currency).decimal
+                REFUND_FOUND.record(About(subject=order.pk), amount=amount, currency=order.currency)
+
+
+def _words(code: str) -> str:
+    return code.replace("_", " ")

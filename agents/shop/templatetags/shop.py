@@ -1,0 +1,23 @@
+from django import template
+from django.db import DatabaseError
+
+from agents.shop.models import PaymentSettings
+from agents.shop.payments import plans
+
+register = template.Library()
+
+
+@register.simple_tag
+def pretend_payments() -> tuple[str, str] | None:
+    """A label and a sentence for every page, whenever some payment would not be real."""
+    try:
+        shop = PaymentSettings.current()
+    except DatabaseError:
+        return None  # The error page itself must still render.
+    key = plans.stripe_key(shop)
+    if key and "_test_" not in key:
+        warning = "Refunds that Stripe cannot make are only simulated."
+        return ("Sandbox", warning) if shop.uses_sandbox else None
+    if shop.uses_sandbox:
+        return "Sandbox", "Payments are simulated. No real money moves."
+    return ("Stripe test mode", "Refunds through Stripe move no real money.") if key else None

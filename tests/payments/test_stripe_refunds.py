@@ -1,0 +1,199 @@
+import io
+from datetime import timedelta
+
+import pytest
+from django.core.management import call_command
+from pytest_django.asserts import assertContains
+
+from agents.shop.models import Order, PaymentSettings
+from agents.shop.payments.reconciliation import reconcile
+from approvals import attention, follow_ups
+from approvals.models import LedgerEntry
+from tests.payments.stripe_double import error
+from tests.support.shops import fresh, whole_database
+
+
+@pytest.mark.parametrize("kind", ["charge", "payment_intent"])
+def test_a_refund_names_its_amount_key_and_action_and_no_reason(shop, stripe, charge, send, kind):
+    payment_id = charge["id" if kind == "charge" else kind]
+    action = send(shop.order("90", payment_id=payment_id), None, reason="fraudulent")
+    assert stripe.posts == [
+        {
+            "method": "POST",
+            "path": "/v1/refunds",
+            "key": str(action.pk),
+            kind: payment_id,
+            "amount": "9000",
+            "metadata[countersign_action]": str(action.pk),
+        }
+    ]
+    assert (LedgerEntry.objects.get().reference, shop.provider()) == ("re_1", [])
+
+
+@pytest.mark.parametrize(
+    ("currency", "amount", "shown", "at_stripe"),
+    [
+        ("USD", "42.99", "$42.99", 4299),
+        ("EUR", "0.07", "€0.07", 7),
+        ("JPY", "1280", "¥1,280", 1280),
+        ("ISK", "1500", "ISK\xa01,500", 150_000),
+        ("KWD", "12.345", "KWD\xa012.345", 12_345),
+        ("MGA", "300.00", "MGA\xa0300.00", 300),
+    ],
+)
+def test_an_amount_is_exact_from_file_to_page_to_stripe(
+    shop, stripe, send, tmp_path, currency, amount, shown, at_stripe
+):
+    payment = stripe.charge(at_stripe, currency.lower())["id"]
+    file = tmp_path / "orders.csv"
+    header = "order_id,customer_email,total,currency,delivered_at,payment_id"
+    file.write_text(f"{header}\nA-1,a@example.com,{amount},{currency},,{payment}\n")
+    call_command("import_orders", file, "--decimal", ".", stdout=io.StringIO())
+    action = send(Order.objects.get(), None)
+    assert (stripe.paid, shop.ledger()) == ([at_stripe], [amount])
+    for url in (action.get_absolute_url(), "/ledger/", "/ledger/month/"):
+        assertContains(shop.client(shop.aubrey).get(url), shown)
+    assert reconcile().differences == []
+
+
+@pytest.mark.parametrize(("currency", "amount"), [("UGX", "500"), ("MGA", "0.5")])
+def test_an_amount_that_stripe_might_misread_is_refused(shop, stripe, send, currency, amount):
+    action = send(shop.order("900", currency=currency, payment_id="ch_1"), amount)
+    assert (action.code, stripe.requests) == ("unsupported_amount", [])
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "cut before",
+        "cut after",
+        "500, paid",
+        error(409, kind="idempotency_error", code="idempotency_key_in_use"),
+        error(429, code="rate_limit"),
+        (200, {"what": "junk"}),
+    ],
+    ids=str,
+)
+def test_whatever_becomes_of_the_reply_there_is_one_refund(shop, stripe, order, send, later, fault):
+    stripe.faults = [fault]
+    action = send(order)
+    assert (action.state, shop.ledger()) == ("unknown", [])
+    later()
+    assert (stripe.paid, shop.ledger()) == ([2500], ["25.00"])
+    assert {each["key"] for each in stripe.posts} == {str(action.pk)}
+
+
+def test_a_stored_500_stays_unknown_though_stripe_lists_nothing(stripe, order, send, later):
+    stripe.faults = ["500, unpaid"]
+    action = send(order)
+    later()
+    assert (fresh(action).state, stripe.refunds) == ("unknown", [])
+    assert "Stripe answered 500" in attention.cause_of(action)
+
+
+def test_once_stripe_may_have_pruned_the_key_it_is_only_looked_up(
+    stripe, order, send, clock, later
+):
+    stripe.faults = ["500, unpaid"]
+    action = send(order)
+    clock.shift(timedelta(hours=24))
+    later()
+    assert (len(stripe.posts), fresh(action).state) == (1, "unknown")
+
+
+def test_an_outage_before_sending_only_delays_the_refund(stripe, order, send, later):
+    stripe.down = True
+    send(order)
+    stripe.down = False
+    later()
+    assert stripe.paid == [2500]
+
+
+def test_a_deliberate_second_equal_refund_is_paid_under_a_new_key(shop, stripe, order, send):
+    first, second = send(order), send(order)
+    assert (stripe.paid, second.deciders) == ([2500, 2500], "fran")
+    assert [each["key"] for each in stripe.posts] == [str(first.pk), str(second.pk)]
+
+
+def test_a_refund_made_elsewhere_stops_the_payment_and_lowers_what_is_left(
+    shop, stripe, charge, order, send
+):
+    stripe.refund(charge, 7000)
+    for _ in range(120):  # Enough newer ones to push it off the first page.
+        stripe.refund(charge, 1, status="failed")
+    action = send(order)
+    assert (action.state, action.code, stripe.posts) == ("failed", "refunded_elsewhere", [])
+    assert send(order).message == f"Only $20.00 is left to refund on order {order}."
+    assert send(order, "20").state == "succeeded"
+
+
+@pytest.mark.parametrize(
+    ("status", "paid"),
+    [("needs_response", []), ("under_review", []), ("lost", []), ("won", [2500])],
+)
+def test_a_dispute_stops_the_payment_unless_it_was_won(stripe, charge, order, send, status, paid):
+    stripe.dispute(charge, status)
+    assert (send(order).code, stripe.paid) == ("" if paid else "disputed", paid)
+
+
+def test_an_objection_on_a_second_attempt_proves_nothing_about_the_first(
+    stripe, charge, order, send, later
+):
+    stripe.faults = ["500, unpaid"]
+    action = send(order)
+    stripe.dispute(charge, "needs_response")
+    later()
+    assert (fresh(action).state, action.code) == ("unknown", "disputed")
+
+
+@pytest.mark.parametrize(
+    ("payment_id", "currency", "code"),
+    [
+        ("ch_404", "usd", "resource_missing"),
+        ("ch_1", "eur", "wrong_currency"),
+        ("ch_1", "usd", "amount_too_large"),
+    ],
+)
+def test_a_definite_refusal_fails_with_its_cause(shop, stripe, send, payment_id, currency, code):
+    stripe.charge(100, currency)
+    action = send(shop.order("90", payment_id=payment_id))
+    assert (action.state, action.code, attention.count()) == ("failed", code, 1)
+
+
+def test_a_wrong_key_fails_the_payment_and_is_stored_nowhere(stripe, order, send, settings):
+    settings.STRIPE_API_KEY = "sk_test_" + "wrong"
+    assert send(order).message == "Stripe answered 401. The API key was not accepted."
+    assert settings.STRIPE_API_KEY not in whole_database()
+
+
+def test_a_pending_refund_shows_its_reason_offers_no_retry_and_is_polled(
+    shop, stripe, order, send, later
+):
+    stripe.new_refunds_are = {"status": "pending", "pending_reason": "insufficient_funds"}
+    action = send(order)
+    later()
+    page = shop.client(shop.fran).get(action.get_absolute_url()).text
+    assert ("insufficient funds" in page, "Check again" in page) == (True, True)
+    assert ("new attempt" in page, "Record as" in page) == (False, False)
+    stripe.refunds[0]["status"] = "succeeded"
+    later()
+    assert (len(stripe.posts), shop.ledger()) == (1, ["25.00"])
+
+
+def test_stripes_own_approval_is_pending_not_failed(shop, stripe, charge, order, send, later):
+    stripe.faults = [error(403, code="approval_required")]
+    action = send(order)
+    later()
+    assert (fresh(action).state, len(stripe.posts)) == ("pending", 1)
+    stripe.refund(charge, 2500, {"countersign_action": str(action.pk)})
+    follow_ups.check_again(action.pk)
+    assert shop.ledger() == ["25.00"]
+
+
+def test_made_up_data_never_reaches_a_live_key(shop, stripe, order, send, settings):
+    released = shop.refund(order, "10")
+    PaymentSettings.objects.update(made_up=True, fallback="sandbox")
+    settings.STRIPE_API_KEY = "sk_live_" + "real"
+    send(order)
+    reconcile()
+    assert (stripe.requests, shop.provider(), fresh(released).state) == ([], ["25.00"], "failed")
