@@ -11,7 +11,7 @@ class AgentsConfig(AppConfig):
 
         hooks.on_settled.append(runs.wake)
         hooks.screened = guardrails.screen_tool_answer
-        hooks.redacted = guardrails.redact_note
+        hooks.redacted = guardrails.redact
         hooks.policy_problems = checks.of_policy
         hooks.panels.append(panels.for_action)
         hooks.stuck.append(attention.StuckRuns())

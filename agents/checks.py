@@ -44,6 +44,12 @@ def problems(agent: Agent, policy: Policy, rules: Sequence[Rule]) -> Iterator[Pr
         if name not in policy.tools:
             yield Problem(GRANTED, f"{agent} lists {name}, which the policy {policy} must grant.")
     yield from _code_problems(agent, policy)
+    definition = WORKFLOWS.get(agent.workflow)
+    if agent.model or agent.address or (definition and definition.uses_model):
+        try:
+            llm.model_for(agent)
+        except ModelError as error:
+            yield Problem(RUNNABLE, f"{agent} cannot use its model. {error}")
 
 
 def of_policy(policy: Policy, rules: Sequence[Rule]) -> list[str]:
@@ -77,11 +83,6 @@ def _code_problems(agent: Agent, policy: Policy) -> Iterator[Problem]:
     if definition is None:
         yield Problem(RUNNABLE, f"No installed app defines {agent}'s workflow, {agent.workflow}.")
         return
-    if definition.uses_model:
-        try:
-            llm.model_for(agent)
-        except ModelError as error:
-            yield Problem(RUNNABLE, f"{agent} cannot use its model. {error}")
     for tool in definition.tools:
         if tool.name not in policy.tools:
             yield Problem(

@@ -77,7 +77,7 @@ def _retry_or_fail(lease: Lease, error: ModelError) -> None:
 
 
 def _storable(cause: str) -> str:
-    return guardrails.redact_note(cause)[:2000]
+    return guardrails.redact(cause)[:2000]
 
 
 def _end(lease: Lease, status: Run.Status, code: str = "", cause: str = "") -> None:

@@ -54,7 +54,7 @@ def compare(evaluation: Evaluation, run: Run, candidate: Candidate) -> Compariso
         return evaluation.comparisons.create(
             run=run,
             verdict=verdict,
-            note=guardrails.redact_note(note)[:2000],
+            note=guardrails.redact(note)[:2000],
             before=before.model_dump(),
             after=after.model_dump(),
         )

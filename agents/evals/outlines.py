@@ -97,7 +97,9 @@ def _line(step: Step, settled: dict[str, Any]) -> Line | None:
             return Line(
                 kind="call",
                 text=call_text(step.request),
-                outcome=" ".join(dict.fromkeys(filter(None, [last["status"], last["code"]]))),
+                outcome=last["status"]
+                if last["code"] in ("", "imported", last["status"])
+                else f"{last['status']} {last['code']}",
                 amount=str(Money.of(last["amount"], last["currency"])) if last["amount"] else "",
             )
     return None

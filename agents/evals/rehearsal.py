@@ -19,7 +19,7 @@ from agents.llm import retries
 from agents.llm.interface import Completion, Model, ModelBusy, ModelError
 from agents.models import Run, Step
 from agents.stops import RunStopped
-from agents.turns import Prompt
+from agents.turns import ChatMessage, Prompt
 from approvals import canonical
 from approvals.money import format_cost
 
@@ -49,7 +49,7 @@ class Rehearsal:
         self._run = run
         self._purse = purse
         self._budget = Budget(run.version, self.steps)
-        self._unused = [step for step in recorded if step.kind not in _MADE_AFRESH]
+        self._unused = list(filter(_has_result, recorded))
         # A log that breaks off after a message or a result says nothing of what came next.
         self._cut_off_at = recorded[-1] if recorded and run.status not in _ENDED else None
 
@@ -80,6 +80,9 @@ class Rehearsal:
         step.pk, step.stop_code, step.result = match.pk, match.stop_code, match.result
 
     def _ask_candidate(self, step: Step, prompt: Prompt) -> dict[str, Any]:
+        # An imported log has an empty message wherever its agent spoke out of turn.
+        spoken = tuple(each for each in prompt.messages if each.role != "user" or each.content)
+        prompt = prompt.model_copy(update={"messages": spoken or (_OPENING,)})
         prompt = offers.with_tools(prompt, self._run.version, self._run.agent.policy)
         try:
             model = llm.model_for(self._run.version)
@@ -97,7 +100,15 @@ class Rehearsal:
 
 
 _MADE_AFRESH = (Step.Kind.TURN, Step.Kind.ASK, Step.Kind.REPLY, Step.Kind.UNGROUND)
+_OPENING = ChatMessage(role="user", content="(The conversation begins.)")
 _ENDED = (Run.Status.COMPLETED, Run.Status.STOPPED)
+
+
+def _has_result(step: Step) -> bool:
+    if step.kind == Step.Kind.SUBMIT and not step.stop_code:
+        # An imported log may hold a call and not its answer.
+        return (step.result["code"], step.result["result"]) != ("imported", None)
+    return step.kind not in _MADE_AFRESH
 
 
 def _identity(step: Step) -> tuple[str, str]:

@@ -2,6 +2,9 @@
 
 import time
 
+from django.db.models import QuerySet
+from django.utils import timezone
+
 from agents import runner, sweep
 from agents.models import Run
 from approvals import execution
@@ -10,12 +13,12 @@ from approvals.models import Action, State
 
 
 def finish_work() -> None:
-    """Return once every run has ended or waits for a person.
+    """Return once every run has ended or waits for a person or a busy model.
 
     It makes the same calls as the Celery tasks, so it is safe beside any number of workers.
     """
     while True:
-        queued = Run.objects.filter(status=Run.Status.QUEUED).order_by("created_at")
+        queued = _ready().filter(status=Run.Status.QUEUED).order_by("created_at")
         released = Action.objects.filter(state=State.RELEASED).order_by("created_at")
         if action := released.first():
             execution.execute(action.pk)
@@ -29,8 +32,12 @@ def finish_work() -> None:
             return
 
 
+def _ready() -> QuerySet[Run]:
+    return Run.objects.exclude(retry_at__gt=timezone.now())
+
+
 def _someone_else_is_working() -> bool:
     # One query, because work passes back and forth between runs and actions.
     sending = Action.objects.filter(state__in=[State.RELEASED, State.EXECUTING])
-    thinking = Run.objects.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
+    thinking = _ready().filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
     return sending.values("pk").union(thinking.values("pk")).exists()

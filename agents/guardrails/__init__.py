@@ -38,7 +38,7 @@ def screen_tool_answer(action: Action, answer: object) -> Any:
     return screen(answer, about=action.about, source=action.tool)
 
 
-def redact_note(text: str) -> str:
+def redact(text: str) -> str:
     return secrets.redact(canonical.plain(text), Counter())
 
 

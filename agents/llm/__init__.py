@@ -9,6 +9,8 @@ from agents.turns import MODELS
 def model_for(behaviour: Behaviour) -> Model:
     """Raises `ModelError` if the agent's settings do not describe a model that can be called."""
     if script := MODELS.get(behaviour.model):
+        if behaviour.address:
+            raise ModelError("bad_address", "A scripted model has no address. Leave it empty.")
         return Scripted(script)
     if not behaviour.model or behaviour.model.startswith("scripted:"):
         raise ModelError(

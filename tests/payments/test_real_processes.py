@@ -5,7 +5,8 @@ from tests.support.installations import Installation, until
 
 TICKET = (
     "from agents import runs\n"
-    "runs.open_ticket(Agent.objects.get(name='refund-desk'), email='a@example.com', message='Refund')"
+    "agent = Agent.objects.get(name='refund-desk')\n"
+    "runs.open_ticket(agent, email='a@example.com', message='Refund')"
 )
 
 

@@ -48,7 +48,7 @@ def test_an_amount_is_exact_from_file_to_page_to_stripe(
     file = tmp_path / "orders.csv"
     header = "order_id,customer_email,total,currency,delivered_at,payment_id"
     file.write_text(f"{header}\nA-1,a@example.com,{amount},{currency},,{payment}\n")
-    call_command("import_orders", file, "--decimal", ".", stdout=io.StringIO())
+    call_command("import_orders", file, "--decimal", "point", stdout=io.StringIO())
     action = send(Order.objects.get(), None)
     assert (stripe.paid, shop.ledger()) == ([at_stripe], [amount])
     for url in (action.get_absolute_url(), "/ledger/", "/ledger/month/"):

@@ -51,7 +51,15 @@ class Installation:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = {}
-        ours = ("COUNTERSIGN_", "DJANGO_", "CELERY_", "DATABASE_URL", "REDIS_URL", "PYTHONPATH")
+        ours = (
+            "COUNTERSIGN_",
+            "DJANGO_",
+            "CELERY_",
+            "STRIPE_",
+            "DATABASE_URL",
+            "REDIS_URL",
+            "PYTHONPATH",
+        )
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= {
             "COUNTERSIGN_HOME": str(folder / "home"),
