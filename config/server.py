@@ -17,7 +17,8 @@ from waitress.server import MultiSocketServer, create_server
 
 from config.workers import embedded_workers
 
-MAX_REQUEST_BYTES = 5 * 1024 * 1024
+# Well above the limit on an uploaded file, so that its page can say what the limit is.
+MAX_REQUEST_BYTES = 64 * 1024 * 1024
 # Under the ten seconds that a container gets before it is killed.
 _DRAIN_SECONDS = 8
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

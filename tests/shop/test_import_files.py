@@ -1,6 +1,6 @@
 import pytest
 
-from agents.shop.importing import plain
+from agents.shop.importing import files, reading
 from agents.shop.importing.problems import ImportRefused
 
 HEADER = "order_id,customer_email,total,currency,delivered_at,refunded,customer_name\n"
@@ -13,11 +13,9 @@ CLEAN = (
 
 
 @pytest.fixture
-def read(tmp_path):
+def read():
     def read_content(content, **options):
-        path = tmp_path / "orders.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return plain.read(path, **options)
+        return reading.read(content if isinstance(content, bytes) else content.encode(), **options)
 
     return read_content
 
@@ -138,11 +136,11 @@ def test_twenty_problems_are_reported_at_once(refusal):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ImportRefused, match=r"Cannot read .*absent.csv: No such file"):
-        plain.read(tmp_path / "absent.csv")
+        files.load(tmp_path / "absent.csv")
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(100_000_001)
     with pytest.raises(ImportRefused, match="larger than the limit of 100 MB"):
-        plain.read(tmp_path / "huge.csv")
+        files.load(tmp_path / "huge.csv")

@@ -78,6 +78,7 @@ def test_every_column_is_stored(db, run_import):
         "refunded_elsewhere_minor": 7,
         "currency": "USD",
         "delivered_at": datetime(2026, 3, 25, tzinfo=UTC),
+        "dated_by": "",
         **details,
     }
 
@@ -88,14 +89,14 @@ def test_the_summary_and_the_audit_log_count_what_changed(db, run_import, path, 
 
     place = connection.settings_dict["NAME"] if settings.DATABASE_URL else str(settings.HOME)
     assert place in summary
-    assert summary.endswith(": 1 created, 1 updated, 1 unchanged.\n")
+    assert ": 1 created, 1 updated, 1 unchanged.\n" in summary
     event = imports().latest("pk")
     assert sentence(event) == "imported orders (1 new, 1 updated, 1 unchanged)"
     assert event.data["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def test_json_is_alone_on_standard_output(db, run_import, capsys):
-    output = run_import(row(delivered_at="", refund="5"), json=True)
+    output = run_import(row(delivered_at="", refunded="", refund="5"), json=True)
 
     assert json.loads(output) == [
         {
@@ -130,7 +131,7 @@ def test_a_dry_run_counts_and_refuses_like_an_import_but_changes_nothing(shop, r
 
 
 def test_only_a_dry_run_works_without_a_database(installation, path):
-    write(path, [row()])
+    write(path, [row(refunded="")])
 
     rehearsal = installation.run("import_orders", path, "--dry-run", "--json")
     assert ([order["id"] for order in json.loads(rehearsal.stdout)], rehearsal.stderr) == (

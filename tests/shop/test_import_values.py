@@ -12,16 +12,12 @@ from approvals.money import Money
 
 
 def amount(cell, currency="USD", *, beside=(), decimal=None):
-    reader = AmountReader(decimal)
-    for each in [cell, *beside]:
-        reader.observe(each)
+    reader = AmountReader(decimal, others=lambda: [cell, *beside])
     return reader.read(cell, currency).decimal
 
 
 def moment(cell, *, beside=(), order=None):
-    reader = DateReader(order)
-    for each in [cell, *beside]:
-        reader.observe(each)
+    reader = DateReader(order, others=lambda: [cell, *beside])
     return reader.read(cell).isoformat()
 
 

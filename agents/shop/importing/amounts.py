@@ -2,20 +2,23 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from string import ascii_uppercase
 
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_currency_symbol
 
 from agents.shop.importing.problems import BadValue
+from agents.shop.importing.sheets import Number
 from approvals.money import BadAmount, Money
 
 DECIMAL_MARKS = ("point", "comma")
 
 _SIGN_AND_NUMBER = re.compile(r"(\D*?)([.,]?\d(?:.*\d)?)(\D*)", re.ASCII | re.DOTALL)
 _MINUS = re.compile(r"[-(\N{MINUS SIGN}\N{EN DASH}]")
+_PLAIN = re.compile(r"\d{1,12}(?:\.\d\d?)?", re.ASCII)
 _LONGEST = 60
 
 
@@ -32,28 +35,31 @@ _PATTERNS = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", "
 
 
 class AmountReader:
-    """Show it every amount with `observe` first: 42.99 in one row settles 1,234 in another."""
+    """42.99 in one row settles 1,234 in another. `others` is read only if there is such a doubt."""
 
-    def __init__(self, decimal: str | None = None) -> None:
+    def __init__(self, decimal: str | None, *, others: Callable[[], Iterable[str]]) -> None:
         self._chosen = decimal
-        self._seen: set[str] = set()
+        self._others = others
+        self.read = lru_cache(maxsize=4096, typed=True)(self._read)
 
-    def observe(self, cell: str) -> None:
-        with suppress(BadValue):
-            readings = _readings(_split(cell)[0])
-            if len(readings) == 1:
-                self._seen.update(readings)
+    @cached_property
+    def _seen(self) -> set[str]:
+        marks: set[str] = set()
+        for cell in {cell for cell in self._others() if not isinstance(cell, Number)}:
+            with suppress(BadValue):
+                if len(readings := _readings(_split(cell)[0])) == 1:
+                    marks.update(readings)
+        return marks
 
-    def read(self, cell: str, currency: str) -> Money:
+    def _read(self, cell: str, currency: str) -> Money:
+        if _is_plain(cell, self._chosen):
+            return _exact(cell, currency)
         number, sign = _split(cell)
         if _MINUS.search(sign):
             raise BadValue("an amount cannot be negative.")
         if sign and _plain_sign(sign) not in _signs(currency):
             raise BadValue(f"{sign!r} is neither part of a number nor a sign for {currency}.")
-        try:
-            return Money.of(self._settle(_readings(number), currency), currency)
-        except BadAmount as error:
-            raise BadValue(f"{error}.") from None
+        return _exact(self._settle(_readings(number), currency), currency)
 
     def _settle(self, readings: dict[str, str], currency: str) -> str:
         if not readings:
@@ -73,6 +79,20 @@ class AmountReader:
         elif len(self._seen) == 1:
             return readings[next(iter(self._seen))]
         raise BadValue(_ambiguity(readings, currency))
+
+
+def _is_plain(cell: str, decimal: str | None) -> bool:
+    """Whether it can be taken as it stands, as nearly every amount can."""
+    if isinstance(cell, Number):
+        return not cell.startswith("-")
+    return decimal != "comma" and bool(_PLAIN.fullmatch(cell))
+
+
+def _exact(number: str, currency: str) -> Money:
+    try:
+        return Money.of(number, currency)
+    except BadAmount as error:
+        raise BadValue(f"{error}.") from None
 
 
 def _ambiguity(readings: dict[str, str], currency: str) -> str:

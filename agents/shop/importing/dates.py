@@ -1,9 +1,10 @@
 """Reading dates as people write them, without guessing which number is the day."""
 
 import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from dateutil import parser
 from django.utils import timezone
@@ -25,20 +26,25 @@ _NOT_A_DATE = "is not a date. Write it like 2026-03-25, or leave it empty."
 
 
 class DateReader:
-    """Show it every date with `observe` first: 25/03/2026 in one row settles 03/04/2026."""
+    """25/03/2026 in one row settles 03/04/2026. `others` is read only if there is such a doubt."""
 
-    def __init__(self, order: str | None = None) -> None:
+    def __init__(
+        self, order: str | None, *, others: Callable[[], Iterable[str]], in_utc: bool = False
+    ) -> None:
         self._chosen = order
-        self._possible = set(DATE_ORDERS)
-        self._zone = timezone.get_default_timezone()
+        self._others = others
+        self._zone = UTC if in_utc else timezone.get_default_timezone()
 
-    def observe(self, cell: str) -> None:
-        numbers = _NUMBERS.search(cell)
-        if numbers and not _starts_with_year(numbers) and (readings := _readings(numbers[0])):
-            self._possible &= readings.keys()
+    @cached_property
+    def _possible(self) -> set[str]:
+        orders = set(DATE_ORDERS)
+        for numbers in filter(None, map(_NUMBERS.search, self._others())):
+            if not _starts_with_year(numbers) and (readings := _readings(numbers[0])):
+                orders &= readings.keys()
+        return orders
 
     def read(self, cell: str) -> datetime | None:
-        """The moment in UTC. One that names no zone is in the installation's."""
+        """The moment in UTC. One that names no zone is in the reader's."""
         if not cell:
             return None
         if len(cell) > _LONGEST:

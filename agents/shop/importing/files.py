@@ -1,8 +1,6 @@
-"""Reading a file's text, and what identifies the file."""
+"""A file's bytes, within the size limit."""
 
-import hashlib
 import os
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -10,35 +8,10 @@ from agents.shop.importing.problems import ImportRefused, Problem
 
 MOST_MEGABYTES = 100
 _MOST_BYTES = MOST_MEGABYTES * 1_000_000
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-@dataclass(frozen=True)
-class Source:
-    sha256: str
-    modified_at: datetime
-
-
-def read_text(path: Path, *, encoding: str) -> tuple[str, Source]:
-    content, modified_at = _read_bytes(path)
-    if content.startswith(_WORKBOOK_SIGNATURES):
-        raise ImportRefused(
-            Problem("The file is a workbook (xlsx, xls) or a zip archive. Save it as CSV.")
-        )
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        cause = (
-            f"byte 0x{content[error.start]:02x} is not {encoding} text. If this is a CSV file, "
-            "name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        )
-        raise ImportRefused(Problem(cause, content.count(b"\n", 0, error.start) + 1)) from None
-    except (LookupError, UnicodeError):
-        raise ImportRefused(Problem(f"--encoding {encoding} is not a text encoding.")) from None
-    return text.removeprefix("\ufeff"), Source(hashlib.sha256(content).hexdigest(), modified_at)
-
-
-def _read_bytes(path: Path) -> tuple[bytes, datetime]:
+def load(path: Path) -> tuple[bytes, datetime]:
+    """The content, and when it was last modified."""
     too_large = Problem(f"The file is larger than the limit of {MOST_MEGABYTES} MB. Split it.")
     try:
         with path.open("rb") as file:

@@ -27,6 +27,7 @@ class Problem:
 
 class ImportRefused(Exception):
     def __init__(self, *problems: Problem) -> None:
+        self.problems = problems
         lines = [str(problem) for problem in problems]
         if len(problems) >= MOST_PROBLEMS:
             lines.append(f"Stopped after {MOST_PROBLEMS} problems; there may be more.")

@@ -6,6 +6,6 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 
-def progress(rows: Iterable[T], doing: str, *, total: int) -> Iterable[T]:
+def progress(rows: Iterable[T], doing: str, *, total: int | None) -> Iterable[T]:
     """A bar on standard error, if that is a terminal."""
     return tqdm(rows, desc=doing, total=total, unit=" rows", disable=None, leave=False)

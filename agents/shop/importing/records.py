@@ -2,18 +2,25 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from django.utils import timezone
 
-from agents.shop.importing.files import Source
 from approvals.money import Money
 
 DETAILS = ("status", "payment_id", "payment_method", "tracking_number")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+class Line(NamedTuple):
+    item_id: str
+    name: str
+    quantity: int
+    unit_price_minor: int
+
+
+@dataclass(slots=True, kw_only=True)
 class OrderRecord:
-    """A detail is None when the file has no column for it."""
+    """A detail, `dated_by` or `lines` is None when the file has no column for it."""
 
     line: int
     id: str
@@ -23,29 +30,40 @@ class OrderRecord:
     refunded_minor: int
     currency: str
     delivered_at: datetime | None
+    dated_by: str | None
     status: str | None = None
     payment_id: str | None = None
     payment_method: str | None = None
     tracking_number: str | None = None
+    lines: tuple[Line, ...] | None = None
 
     @property
     def total(self) -> Money:
         return Money(self.total_minor, self.currency)
 
+    @property
+    def refunded(self) -> Money:
+        return Money(self.refunded_minor, self.currency)
+
     def public(self) -> dict[str, str | None]:
         delivered_at = self.delivered_at
         return {
             "id": self.id,
-            "customer": self.email,
+            "customer": self.email or None,
             "total": self.total.decimal,
-            "refunded": Money(self.refunded_minor, self.currency).decimal,
+            "refunded": self.refunded.decimal,
             "currency": self.currency,
             "delivered_at": timezone.localtime(delivered_at).isoformat() if delivered_at else None,
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OrdersFile:
-    source: Source
+    sha256: str
+    layout: str
     records: list[OrderRecord]
+    unpaid: int
+    """How many orders were left out because their status says that they were not paid."""
+    titles: dict[str, str]
+    """The file's own title for each field that it has."""
     ignored_columns: list[str]

@@ -1,52 +1,113 @@
 """What a file may change on a stored order, given the refunds on it."""
 
-from datetime import datetime
+from datetime import UTC, datetime
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db.models import Sum
+from django.utils import timezone
 
 from agents.shop.importing.problems import Problem, Problems
-from agents.shop.importing.records import DETAILS, OrderRecord
-from agents.shop.models import Order
+from agents.shop.importing.records import Line, OrderRecord, OrdersFile
+from agents.shop.importing.refunds import OwnRefunds
 from agents.shop.orders import REFUND_TOOL
-from approvals import ledger
 from approvals.models import Action
 from approvals.models.actions import OPEN, SPENT
 from approvals.money import BadAmount, Money
+
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class OrderRow(NamedTuple):
+    """An `Order` as a tuple, which is many times cheaper to make and to compare."""
+
+    id: str
+    customer_id: UUID | None = None
+    total_minor: int = 0
+    refunded_elsewhere_minor: int = 0
+    currency: str = ""
+    delivered_at: datetime | None = None
+    dated_by: str = ""
+    status: str = ""
+    payment_id: str = ""
+    payment_method: str = ""
+    tracking_number: str = ""
+
+
+_BLANK = OrderRow("")
 
 
 class Reviser:
     """Reads the books once, so it is right only for as long as the gate's lock is held."""
 
-    def __init__(self, *, exported_at: datetime, problems: Problems) -> None:
+    def __init__(self, file: OrdersFile, exported_at: datetime | None, problems: Problems) -> None:
+        self._titles = file.titles
+        self._exported_at = exported_at
+        self._now = timezone.now()
         self._problems = problems
-        self._paid_by_export = ledger.paid_by_subject(REFUND_TOOL, until=exported_at)
+        self._own = OwnRefunds()
         refunds = Action.objects.spent().filter(tool=REFUND_TOOL)
         self._spent = dict(refunds.values_list("subject").annotate(total=Sum("amount_minor")))
         binding = Action.objects.writes().filter(state__in={*OPEN, *SPENT}, dry_run=False)
         self._bound = set(binding.values_list("subject", flat=True))
+        self._refunded_items: dict[str, set[str]] = {}
+        itemised = binding.filter(tool=REFUND_TOOL, arguments__has_key="item_ids")
+        for subject, arguments in itemised.values_list("subject", "arguments"):
+            self._refunded_items.setdefault(subject, set()).update(arguments["item_ids"] or ())
 
-    def revised(self, record: OrderRecord, stored: Order | None, customer_id: UUID) -> Order:
+    def revised(
+        self, record: OrderRecord, stored: OrderRow | None, customer_id: UUID | None
+    ) -> OrderRow:
         """The order as it should now be. It is fit to save only if no problem was reported."""
-        # The file's figure includes the refunds that we had paid when it was written.
-        elsewhere = max(record.refunded_minor - self._paid_by_export.get(record.id, 0), 0)
-        order = Order(
-            id=record.id,
-            customer_id=customer_id,
-            total_minor=record.total_minor,
-            refunded_elsewhere_minor=elsewhere,
-            currency=record.currency,
-            delivered_at=record.delivered_at,
+        old = stored or _BLANK
+        order = OrderRow(
+            record.id,
+            customer_id or old.customer_id,
+            record.total_minor,
+            self._elsewhere(record, self._known_elsewhere(record, old) if stored else 0),
+            record.currency,
+            *_date(record, old),
+            old.status if record.status is None else record.status,
+            old.payment_id if record.payment_id is None else record.payment_id,
+            old.payment_method if record.payment_method is None else record.payment_method,
+            old.tracking_number if record.tracking_number is None else record.tracking_number,
         )
-        for name in DETAILS:
-            stated = getattr(record, name)
-            setattr(order, name, getattr(stored, name, "") if stated is None else stated)
         if stored:
-            order.refunded_elsewhere_minor = max(elsewhere, self._known_elsewhere(record, stored))
             self._check(record, stored, order)
         return order
 
-    def _known_elsewhere(self, record: OrderRecord, stored: Order) -> int:
+    def revised_lines(
+        self, record: OrderRecord, stored: OrderRow | None, lines: set[Line]
+    ) -> set[Line]:
+        if record.lines is None:
+            # Prices in one currency mean nothing in another.
+            return lines if stored and stored.currency == record.currency else set()
+        refunded = self._refunded_items.get(record.id)
+        if refunded and not refunded <= {line.item_id for line in record.lines}:
+            # A refunded item that came back under a new id could be refunded again.
+            return lines
+        return set(record.lines)
+
+    def report(self, record: OrderRecord, field: str, value: str, cause: str) -> None:
+        self._problems.add(Problem(cause, record.line, self._titles.get(field, field), value))
+
+    def _elsewhere(self, record: OrderRecord, known: int) -> int:
+        stated = record.refunded_minor
+        if stated <= known:
+            return known
+        at = self._exported_at or self._now
+        elsewhere = self._own.elsewhere(record.id, stated=stated, known=known, at=at)
+        if self._exported_at is None and elsewhere != self._own.elsewhere(
+            record.id, stated=stated, known=known, at=_LONG_AGO
+        ):
+            cause = (
+                f"may or may not include what Countersign refunded on order {record.id}. "
+                "Say when the file was exported, with --exported-at."
+            )
+            self.report(record, "refunded", record.refunded.decimal, cause)
+        return elsewhere
+
+    def _known_elsewhere(self, record: OrderRecord, stored: OrderRow) -> int:
         if record.currency == stored.currency:
             return stored.refunded_elsewhere_minor
         # A corrected currency keeps the figure, not the minor units: 5.00 becomes 5 yen, not 500.
@@ -55,25 +116,32 @@ class Reviser:
             return Money.of(known.amount, record.currency).minor
         except BadAmount:
             cause = f"the order has {known} refunded, which is no amount in this currency."
-            self._problems.add(Problem(cause, record.line, "currency", record.currency))
+            self.report(record, "currency", record.currency, cause)
             return 0
 
-    def _check(self, record: OrderRecord, stored: Order, order: Order) -> None:
-        def report(column: str, value: str, cause: str) -> None:
-            self._problems.add(Problem(cause, record.line, column, value))
-
+    def _check(self, record: OrderRecord, stored: OrderRow, order: OrderRow) -> None:
         same_currency = order.currency == stored.currency
-        if order.pk in self._bound:
-            because = f"order {order} has a refund or credit that is paid or under way, so its"
+        if order.id in self._bound:
+            because = f"order {order.id} has a refund or credit that is paid or under way, so its"
             if order.customer_id != stored.customer_id:
-                report("customer_email", record.email, f"{because} customer cannot change.")
+                cause = f"{because} customer cannot change."
+                self.report(record, "customer_email", record.email, cause)
             if not same_currency:
-                report("currency", order.currency, f"{because} currency stays {stored.currency}.")
+                cause = f"{because} currency stays {stored.currency}."
+                self.report(record, "currency", order.currency, cause)
                 return
         if same_currency and order.total_minor >= stored.total_minor:
             # News of a refund made elsewhere is kept even if the order is then over-refunded.
             return
-        refunded = order.refunded_elsewhere_minor + self._spent.get(order.pk, 0)
+        refunded = order.refunded_elsewhere_minor + self._spent.get(order.id, 0)
         if order.total_minor < refunded:
             cause = f"is less than the {Money(refunded, order.currency)} already refunded."
-            report("total", order.total.decimal, cause)
+            self.report(record, "total", record.total.decimal, cause)
+
+
+def _date(record: OrderRecord, stored: OrderRow) -> tuple[datetime | None, str]:
+    """A stand-in for the delivery date never replaces the real one."""
+    knows_delivery = stored.delivered_at and not stored.dated_by
+    if record.dated_by is None or (record.dated_by and knows_delivery):
+        return stored.delivered_at, stored.dated_by
+    return record.delivered_at, record.dated_by

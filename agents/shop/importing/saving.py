@@ -1,22 +1,26 @@
 """Saving the orders of a file: all of them or none."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from itertools import islice
 from typing import TypeVar
-from uuid import UUID
+from uuid import UUID, uuid4
+
+from django.contrib.auth.models import User
 
 from agents.shop import events
-from agents.shop.importing.problems import Problem, Problems
+from agents.shop.importing import bulk
+from agents.shop.importing.problems import Problems
 from agents.shop.importing.progress import progress
-from agents.shop.importing.records import OrderRecord, OrdersFile
-from agents.shop.importing.revisions import Reviser
-from agents.shop.models import Customer, Order
+from agents.shop.importing.records import Line, OrderRecord, OrdersFile
+from agents.shop.importing.revisions import OrderRow, Reviser
+from agents.shop.models import Customer, Order, OrderLine
 from agents.shop.orders import bare
 from approvals.locks import lock_gate, writing
 
-_BATCH = 500
-_FIELDS = [field.attname for field in Order._meta.fields if not field.primary_key]
+_BATCH = 900
 
 T = TypeVar("T")
 
@@ -29,90 +33,119 @@ class Counts:
     customers_renamed: int = 0
 
 
-def save(file: OrdersFile) -> Counts:
+def save(file: OrdersFile, *, exported_at: datetime | None, user: User | None = None) -> Counts:
+    """Without `exported_at`, the file is refused if the result would depend on it."""
     with writing():
         # Otherwise a refund could be released against a total that this import is lowering.
         lock_gate()
-        counts = _Merge(file, write=True).run()
-        events.ORDERS_IMPORTED.record(sha256=file.source.sha256, **asdict(counts))
+        counts = _Merge(file, exported_at, write=True).run()
+        events.ORDERS_IMPORTED.record(
+            user=user,
+            sha256=file.sha256,
+            layout=file.layout,
+            exported_at=exported_at and exported_at.isoformat(),
+            **asdict(counts),
+        )
     return counts
 
 
-def preview(file: OrdersFile) -> Counts:
+def rehearse(file: OrdersFile, *, exported_at: datetime | None) -> Counts:
     """What `save` would count or refuse now. It writes nothing and takes no lock."""
-    return _Merge(file, write=False).run()
+    return _Merge(file, exported_at, write=False).run()
 
 
 class _Merge:
-    def __init__(self, file: OrdersFile, *, write: bool) -> None:
+    def __init__(self, file: OrdersFile, exported_at: datetime | None, *, write: bool) -> None:
         self._records = file.records
         self._write = write
         self._counts = Counts()
         self._problems = Problems()
-        self._reviser = Reviser(exported_at=file.source.modified_at, problems=self._problems)
+        self._reviser = Reviser(file, exported_at, self._problems)
         self._customer_ids: dict[str, UUID] = {}
-        self._stored_ids: dict[tuple[UUID, str], str] = {}
+        self._new_emails: set[str] = set()
 
     def run(self) -> Counts:
         names: dict[str, str] = {}
         for record in self._records:
-            names[record.email] = record.customer_name or names.get(record.email, "")
+            if record.email:
+                names[record.email] = record.customer_name or names.get(record.email, "")
         for people in _batches(progress(names.items(), "Customers", total=len(names))):
             self._merge_customers(dict(people))
+        arrivals: list[OrderRecord] = []
         for records in _batches(progress(self._records, "Orders", total=len(self._records))):
-            self._merge_orders(records)
+            arrivals += self._merge_orders(records)
+        self._check_spellings(arrivals)
         self._problems.refuse_if_any()
         return self._counts
 
     def _merge_customers(self, names: dict[str, str]) -> None:
-        stored = {each.email: each for each in Customer.objects.filter(email__in=names)}
-        new = [Customer(email=email, name=names[email]) for email in names if email not in stored]
-        renamed = [
-            Customer(email=email, name=names[email])
-            for email, customer in stored.items()
-            if names[email] not in ("", customer.name)
-        ]
+        renamed = []
+        stored = Customer.objects.filter(email__in=names).values_list("pk", "email", "name")
+        for pk, email, name in stored:
+            self._customer_ids[email] = pk
+            if names[email] not in ("", name):
+                renamed.append((uuid4(), email, names[email]))
         self._counts.customers_renamed += len(renamed)
-        self._customer_ids |= {each.email: each.pk for each in [*new, *stored.values()]}
-        owned = Order.objects.filter(customer__in=[each.pk for each in stored.values()])
-        for customer_id, order_id in owned.values_list("customer", "pk"):
-            self._stored_ids[customer_id, bare(order_id)] = order_id
-        if self._write and (new or renamed):
-            Customer.objects.bulk_create(
-                new + renamed,
-                update_conflicts=True,
-                unique_fields=["email"],
-                update_fields=["name"],
-            )
+        new = {email: uuid4() for email in names if email not in self._customer_ids}
+        self._new_emails.update(new)
+        self._customer_ids |= new
+        if self._write:
+            rows = [*renamed, *((pk, email, names[email]) for email, pk in new.items())]
+            bulk.insert(Customer, ["id", "email", "name"], rows, unique="email", update=["name"])
             # A ticket adds its customer without the gate's lock, and then its id is the one kept.
-            added = Customer.objects.filter(email__in=[each.email for each in new])
-            self._customer_ids.update(added.values_list("email", "pk"))
+            added = Customer.objects.filter(email__in=new).values_list("email", "pk")
+            self._customer_ids.update(added)
 
-    def _merge_orders(self, records: list[OrderRecord]) -> None:
-        stored = Order.objects.in_bulk([record.id for record in records])
-        changed = []
+    def _merge_orders(self, records: list[OrderRecord]) -> list[OrderRecord]:
+        """Returns the orders that are new to a customer whom we already knew."""
+        ids = [record.id for record in records]
+        rows = Order.objects.filter(pk__in=ids).values_list(*OrderRow._fields)
+        stored = {row[0]: OrderRow(*row) for row in rows}
+        stored_lines = _lines_of(stored)
+        orders, arrivals = [], []
+        new_lines: dict[str, set[Line]] = {}
         for record in records:
-            before = stored.get(record.id)
-            order = self._reviser.revised(record, before, self._customer_ids[record.email])
+            before, lines_before = stored.get(record.id), stored_lines.get(record.id, set())
+            order = self._reviser.revised(record, before, self._customer_ids.get(record.email))
+            lines = self._reviser.revised_lines(record, before, lines_before)
+            if order != before:
+                orders.append(order)
+            if lines != lines_before:
+                new_lines[record.id] = lines
             if before is None:
-                self._check_is_new(record, order)
                 self._counts.created += 1
-            elif any(getattr(order, name) != getattr(before, name) for name in _FIELDS):
+            elif order != before or lines != lines_before:
                 self._counts.updated += 1
             else:
                 self._counts.unchanged += 1
-                continue
-            changed.append(order)
+            is_known = record.email and record.email not in self._new_emails
+            if is_known and order.customer_id != (before and before.customer_id):
+                arrivals.append(record)
         if self._write and not self._problems:
-            Order.objects.bulk_create(
-                changed, update_conflicts=True, unique_fields=["id"], update_fields=_FIELDS
-            )
+            fields = OrderRow._fields
+            bulk.insert(Order, fields, orders, unique="id", update=fields[1:])
+            OrderLine.objects.filter(order__in=new_lines.keys() & stored_lines.keys()).delete()
+            flat = [(pk, *line) for pk, lines in new_lines.items() for line in sorted(lines)]
+            bulk.insert(OrderLine, ["order_id", *Line._fields], flat)
+        return arrivals
 
-    def _check_is_new(self, record: OrderRecord, order: Order) -> None:
+    def _check_spellings(self, arrivals: list[OrderRecord]) -> None:
         """A stored order under a second spelling could be refunded a second time."""
-        if twin := self._stored_ids.get((order.customer_id, bare(order.pk))):
-            cause = f"this customer already has order {twin}. Spell the id the same way."
-            self._problems.add(Problem(cause, record.line, "order_id", record.id))
+        by_key = {(self._customer_ids[each.email], bare(each.id)): each for each in arrivals}
+        for customers in _batches({customer for customer, _ in by_key}):
+            owned = Order.objects.filter(customer__in=customers).values_list("customer", "pk")
+            for customer, twin in owned:
+                if (record := by_key.get((customer, bare(twin)))) and record.id != twin:
+                    cause = f"this customer already has order {twin}. Spell the id the same way."
+                    self._reviser.report(record, "order_id", record.id, cause)
+
+
+def _lines_of(order_ids: Iterable[str]) -> dict[str, set[Line]]:
+    lines = defaultdict(set)
+    rows = OrderLine.objects.filter(order__in=list(order_ids)).values_list("order", *Line._fields)
+    for order_id, *line in rows:
+        lines[order_id].add(Line(*line))
+    return lines
 
 
 def _batches(items: Iterable[T]) -> Iterator[list[T]]:

@@ -1,130 +1,99 @@
-"""Finding the table in delimited text: its header, its separator and its rows."""
+"""Finding the table in a file: its header, its layout, and the column of each field."""
 
-import csv
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
+from agents.shop.importing.layouts import PLAIN, Layout, choices
 from agents.shop.importing.problems import ImportRefused, Problem
+from agents.shop.importing.sheets import HEADER_WITHIN_LINES, Number, Report, Row, Sheet
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
-_LONGEST_HEADER = 100_000
-# Unlike splitlines, this makes no second copy of the file and breaks only where CSV does.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_OTHER_LAYOUT = "If this is another shop's export, choose its layout with --mapping."
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    line: int
-    cells: dict[str, str]
+class Column:
+    """Where a field is. It may draw on several of the file's columns."""
 
-
-@dataclass(frozen=True)
-class _Header:
-    line: int
-    separator: str
+    choices: list[list[int]]
     titles: list[str]
-    columns: list[str | None]
-    """For each title, the wanted column that it names."""
 
-    @property
-    def found(self) -> set[str]:
-        return {column for column in self.columns if column}
+    def value(self, cells: list[str]) -> str:
+        for first, *others in self.choices:
+            cell = " ".join(cells[at] for at in (first, *others)) if others else cells[first]
+            if text := cell if type(cell) is Number else cell.strip():
+                return text
+        return ""
+
+    def title(self, cells: Sequence[str] = ()) -> str:
+        """The title of the column that this row's value came from."""
+        places = [at for choice in self.choices for at in choice]
+        return self.titles[next((at for at in places if cells and cells[at].strip()), places[0])]
 
 
 class Table:
-    def __init__(self, text: str, *, required: Sequence[str], optional: Sequence[str]) -> None:
-        self._text = text
-        self._header = _find_header(text, [*required, *optional])
-        _check_header(self._header, required)
+    def __init__(self, sheet: Sheet, header: Row, layout: Layout) -> None:
+        self.sheet = sheet
+        self.layout = layout
+        self._header = header
+        self._spellings = [_spelling(title) for title in header[1]]
+        self.found = {title for title in layout.titles if _spelling(title) in self._spellings}
+        self.lacks = [titles for titles in layout.needs if self.found.isdisjoint(titles)]
 
     @property
     def ignored_titles(self) -> list[str]:
-        named = zip(self._header.titles, self._header.columns, strict=True)
-        return [title for title, column in named if title and not column]
+        used = set(map(_spelling, self.found))
+        return [title for title in self._header[1] if title and _spelling(title) not in used]
 
-    @property
-    def rough_length(self) -> int:
-        return max(self._text.count("\n"), self._text.count("\r")) - self._header.line
+    def column(self, named: str) -> Column | None:
+        places = [
+            [self._spellings.index(_spelling(title)) for title in choice if title in self.found]
+            for choice in choices(named)
+        ]
+        return Column(list(filter(None, places)), self._header[1]) if any(places) else None
 
-    def rows(self, report: Callable[[Problem], None]) -> Iterator[Row]:
-        """The wanted cells of each row. Blank rows are skipped, and misshapen ones reported."""
-        header = self._header
-        body = islice(_lines(self._text), header.line, None)
-        reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
-        line = header.line + 1
-        try:
-            for cells in reader:
-                if joined := "".join(cells).strip():
-                    if problem := self._misshapen(line, cells, joined):
-                        report(problem)
-                    else:
-                        named = zip(header.columns, cells, strict=True)
-                        yield Row(line, {column: cell.strip() for column, cell in named if column})
-                line = header.line + reader.line_num + 1
-        except csv.Error as error:
-            report(Problem(f"a quote is misplaced or a cell is far too long ({error}).", line))
+    def rows(self, report: Report) -> Iterator[Row]:
+        return self.sheet.body(self._header, report)
 
-    def _misshapen(self, line: int, cells: list[str], joined: str) -> Problem | None:
-        titles, separator = self._header.titles, self._header.separator
-        # Even an empty extra cell is refused: an unquoted 12,50 would shift the ones before it.
-        if len(cells) != len(titles):
-            cause = f"the header has {len(titles)} cells, but this row has {len(cells)}."
-            hint = f" Put quotes around a value that contains {separator!r}."
-            return Problem(cause + hint if len(cells) > len(titles) else cause, line)
-        if "\0" in joined:
-            at = next(index for index, cell in enumerate(cells) if "\0" in cell)
-            return Problem("contains a NUL byte.", line, titles[at] or str(at + 1), cells[at])
-        return None
+    def check(self) -> None:
+        causes = [f"the header has no column {' or '.join(titles)}." for titles in self.lacks]
+        causes += [
+            f"the header has the column {title} more than once."
+            for title in sorted(self.found)
+            if self._spellings.count(_spelling(title)) > 1
+        ]
+        problems = [Problem(cause, self._header[0]) for cause in causes]
+        if len(self.lacks) > 1:
+            problems.append(Problem(_OTHER_LAYOUT))
+        if problems:
+            raise ImportRefused(*problems)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
+def find(sheets: Sequence[Sheet], layouts: Sequence[Layout]) -> Table:
+    """The row and layout that fit each other best."""
+    tables = [
+        Table(sheet, row, each) for sheet in sheets for row in sheet.top() for each in layouts
+    ]
+    best = max(tables, key=_fit, default=None)
+    if best is None or not best.found:
+        wanted = ", ".join(titles[0] for titles in layouts[0].needs)
+        cause = (
+            f"The first {HEADER_WITHIN_LINES} lines have no header with the columns {wanted}. "
+            + _OTHER_LAYOUT
+        )
+        raise ImportRefused(Problem(cause))
+    best.check()
+    if len(names := sorted({table.sheet.name for table in tables if not table.lacks})) > 1:
+        cause = f"Several sheets hold orders: {', '.join(names)}. Hide or delete all but one."
+        raise ImportRefused(Problem(cause))
+    return best
+
+
+def _fit(table: Table) -> tuple[bool, int]:
+    # A plain file may well have columns that Shopify's export has too.
+    is_whole_plain = table.layout is PLAIN and not table.lacks
+    return not table.lacks, len(table.found) + (100 if is_whole_plain else 0)
 
 
 def _spelling(title: str) -> str:
     """What "Order ID", "order_id" and "orderId" have in common."""
-    return "".join(filter(str.isalnum, title)).casefold()
-
-
-def _find_header(text: str, wanted: Sequence[str]) -> _Header:
-    """The line and separator that name the most columns."""
-    if not text or text.isspace():
-        raise ImportRefused(Problem("The file is empty."))
-    by_spelling = {_spelling(column): column for column in wanted}
-    candidates = []
-    for number, line in enumerate(islice(_lines(text), _HEADER_WITHIN_LINES), start=1):
-        for separator in _SEPARATORS:
-            cells = csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
-            titles = [cell.strip() for cell in next(cells)]
-            columns = [by_spelling.get(_spelling(title)) for title in titles]
-            candidates.append(_Header(number, separator, titles, columns))
-    best = max(candidates, key=lambda header: len(header.found))
-    if "\0" in ("".join(best.titles) if best.found else text):
-        raise ImportRefused(
-            Problem(
-                "The file has NUL bytes, so it is binary or in another encoding. Save it as CSV, "
-                "or name the encoding, such as --encoding utf-16-le."
-            )
-        )
-    return best
-
-
-def _check_header(header: _Header, required: Sequence[str]) -> None:
-    if not header.found:
-        raise ImportRefused(
-            Problem(
-                f"The first {_HEADER_WITHIN_LINES} lines have no header. It names the columns "
-                f"{', '.join(required)}, separated by commas, semicolons, tabs or bars."
-            )
-        )
-    causes = [f"the header has no column {name}." for name in required if name not in header.found]
-    causes += [
-        f"the header has the column {name} more than once."
-        for name in sorted(header.found)
-        if header.columns.count(name) > 1
-    ]
-    if causes:
-        raise ImportRefused(*(Problem(cause, header.line) for cause in causes))
+    return "".join(filter(str.isalnum, title)).casefold() or title or "\0"

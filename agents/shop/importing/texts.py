@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache, lru_cache
 
 from babel.numbers import is_currency
 from django.core.exceptions import ValidationError
@@ -9,21 +10,44 @@ from django.core.validators import validate_email
 from django.db.models import Model
 
 from agents.shop.importing.problems import BadValue
-from agents.shop.models import Customer, Order
+from agents.shop.models import Customer, Order, OrderLine
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_QUANTITY = re.compile(r"(\d{1,6})(?:[.,]00?)?", re.ASCII)
+_FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
-def for_field(model: type[Model], name: str, cell: str) -> str:
+def for_field(cell: str, model: type[Model], name: str) -> str:
     """One line of text that fits the model's field."""
+    text = _one_line(cell)
+    if len(text) > (longest := _longest(model, name)):
+        raise BadValue(f"is {len(text):,} characters long; the most is {longest}.")
+    return text
+
+
+@lru_cache(maxsize=4096)
+def item(cell: str) -> str:
+    """A product's long name is cut short, since the shop cannot change it on a past order."""
+    return _one_line(cell)[: _longest(OrderLine, "name")]
+
+
+def quantity(cell: str) -> int:
+    if not (match := _QUANTITY.fullmatch(cell)):
+        raise BadValue("is not a whole number of units.")
+    return int(match[1])
+
+
+def _one_line(cell: str) -> str:
     text = unicodedata.normalize("NFC", " ".join(cell.split()))
     if _CONTROL.search(text):
         raise BadValue("contains a control character.")
-    longest = getattr(model._meta.get_field(name), "max_length", None)
-    if longest and len(text) > longest:
-        raise BadValue(f"is {len(text):,} characters long; the most is {longest}.")
     return text
+
+
+@cache
+def _longest(model: type[Model], name: str) -> int:
+    return int(getattr(model._meta.get_field(name), "max_length", 0))
 
 
 def order_id(cell: str) -> str:
@@ -31,13 +55,18 @@ def order_id(cell: str) -> str:
         raise BadValue("every order needs an id.")
     if not cell.isprintable():
         raise BadValue("contains an invisible character.")
+    if cell in _FORMULA_ERRORS:
+        raise BadValue("is a spreadsheet's error, not an id.")
     if _ROUNDED_BY_A_SPREADSHEET.fullmatch(cell):
         raise BadValue("a spreadsheet has rounded this id. Export the column as text.")
-    return for_field(Order, "id", cell)
+    return for_field(cell, Order, "id")
 
 
+@lru_cache(maxsize=4096)
 def email(cell: str) -> str:
-    address = for_field(Customer, "email", cell.lower())
+    if not cell:
+        return ""
+    address = for_field(cell.lower(), Customer, "email")
     try:
         validate_email(address)
     except ValidationError:
@@ -45,6 +74,7 @@ def email(cell: str) -> str:
     return address
 
 
+@lru_cache(maxsize=256)
 def currency(cell: str) -> str:
     if not is_currency(code := cell.upper()):
         raise BadValue("is not an ISO 4217 currency code, such as USD.")

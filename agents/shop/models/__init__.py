@@ -1,3 +1,4 @@
+from agents.shop.models.imports import ColumnMapping, OrderUpload
 from agents.shop.models.orders import Customer, Email, Order, OrderLine
 from agents.shop.models.payments import (
     PaymentSettings,
@@ -7,10 +8,12 @@ from agents.shop.models.payments import (
 )
 
 __all__ = [
+    "ColumnMapping",
     "Customer",
     "Email",
     "Order",
     "OrderLine",
+    "OrderUpload",
     "PaymentSettings",
     "Reconciliation",
     "SandboxPayment",

@@ -1,15 +1,18 @@
 import json
+from argparse import ArgumentTypeError
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError, connection
+from django.utils import timezone
 
-from agents.shop.importing import plain, saving
+from agents.shop.importing import files, mappings, previews, reading, saving
 from agents.shop.importing.amounts import DECIMAL_MARKS
 from agents.shop.importing.dates import DATE_ORDERS
-from agents.shop.importing.files import MOST_MEGABYTES
 from agents.shop.importing.problems import ImportRefused
 from agents.shop.importing.records import OrderRecord, OrdersFile
 from audit.commands import database_is_ready, require_database
@@ -17,14 +20,24 @@ from audit.commands import database_is_ready, require_database
 
 class Command(BaseCommand):
     help = (
-        f"Import orders from a CSV file of up to {MOST_MEGABYTES} MB: all of them or none. "
-        f"Columns: {', '.join(plain.REQUIRED)}. Optional: {', '.join(plain.OPTIONAL)}."
+        f"Import orders from a CSV or xlsx file of up to {files.MOST_MEGABYTES} MB: all of them "
+        "or none. It reads Shopify's export, any table with a --mapping, and a plain file with "
+        "the columns order_id, customer_email, total, currency and delivered_at."
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path)
-        parser.add_argument("--dry-run", action="store_true", help="Check, and change nothing.")
+        parser.add_argument("--dry-run", action="store_true", help="Preview, and change nothing.")
         parser.add_argument("--json", action="store_true", help="Print the orders as read.")
+        parser.add_argument(
+            "--mapping", metavar="NAME", help="woocommerce, stripe, or one saved in admin."
+        )
+        parser.add_argument(
+            "--exported-at",
+            type=_past_time,
+            metavar="TIME",
+            help="Such as 2026-03-25T14:30. Default: when the file was last modified.",
+        )
         parser.add_argument("--encoding", default="utf-8", help="Such as cp1252. Default: utf-8.")
         parser.add_argument("--decimal", choices=DECIMAL_MARKS, help="The decimal mark.")
         parser.add_argument("--date-order", choices=DATE_ORDERS, help="How to read 03/04/2026.")
@@ -33,23 +46,22 @@ class Command(BaseCommand):
         if not options["dry_run"]:
             require_database()
         try:
-            file = plain.read(
-                options["file"],
-                encoding=options["encoding"],
-                decimal=options["decimal"],
-                date_order=options["date_order"],
-            )
-            summary = _rehearse(file) if options["dry_run"] else _save(file)
+            file, modified_at = _read(options)
+            exported_at = options["exported_at"] or modified_at
+            summary = (_rehearse if options["dry_run"] else _save)(file, exported_at)
         except ImportRefused as refusal:
             raise CommandError(f"Nothing was imported.\n{refusal}") from None
         except OperationalError as error:
             raise CommandError(f"Nothing was imported. The database said: {error}") from error
-        if file.ignored_columns:
-            self.stderr.write(f"Ignored columns: {', '.join(map(repr, file.ignored_columns))}.")
+        preview = previews.of(file)
         if options["json"]:
             self._print_json(file.records)
         else:
-            self.stdout.write(summary)
+            self.stdout.write("\n".join([summary, *_facts(preview)]))
+            if options["dry_run"]:
+                self.stdout.write("\n".join(["First rows:", *map(_row, preview.first)]))
+        for note in preview.notes:
+            self.stderr.write(note)
 
     def _print_json(self, records: list[OrderRecord]) -> None:
         self.stdout.write("[")
@@ -59,21 +71,46 @@ class Command(BaseCommand):
         self.stdout.write("]")
 
 
-def _save(file: OrdersFile) -> str:
-    return f"Imported into {_place()}: {_in_words(saving.save(file))}."
+def _past_time(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a time like 2026-03-25T14:30.") from None
+    moment = moment if moment.tzinfo else timezone.make_aware(moment)
+    if moment > timezone.now():
+        raise ArgumentTypeError(f"{moment.isoformat()} is in the future.")
+    return moment
 
 
-def _rehearse(file: OrdersFile) -> str:
-    # Asking SQLite would create its file.
-    exists = settings.DATABASE_URL or Path(connection.settings_dict["NAME"]).exists()
-    if not (exists and database_is_ready()):
+def _read(options: dict[str, Any]) -> tuple[OrdersFile, datetime]:
+    name = options["mapping"]
+    layout = mappings.named(name, with_saved=_is_set_up()) if name else None
+    content, modified_at = files.load(options["file"])
+    spellings = {each: options[each] for each in ("encoding", "decimal", "date_order")}
+    return reading.read(content, layout=layout, **spellings), modified_at
+
+
+def _save(file: OrdersFile, exported_at: datetime) -> str:
+    return f"Imported into {_place()}: {_in_words(saving.save(file, exported_at=exported_at))}."
+
+
+def _rehearse(file: OrdersFile, exported_at: datetime) -> str:
+    if not _is_set_up():
         return (
             f"Dry run: the file is sound, with {len(file.records):,} to import. "
             f"It was not compared with stored orders, because {_place()} is not set up."
         )
+    counts = saving.rehearse(file, exported_at=exported_at)
     return (
-        f"Dry run, nothing changed. In {_place()} it would be: {_in_words(saving.preview(file))}."
+        f"Dry run, nothing changed. In {_place()} it would be: {_in_words(counts)}.\n"
+        f"Taken as exported at: {timezone.localtime(exported_at):%Y-%m-%d %H:%M:%S %Z}"
     )
+
+
+def _is_set_up() -> bool:
+    # Asking SQLite would create its file.
+    exists = settings.DATABASE_URL or Path(connection.settings_dict["NAME"]).exists()
+    return bool(exists and database_is_ready())
 
 
 def _in_words(counts: saving.Counts) -> str:
@@ -82,6 +119,31 @@ def _in_words(counts: saving.Counts) -> str:
     )
     renamed = counts.customers_renamed
     return f"{orders}; customers' names changed: {renamed:,}" if renamed else orders
+
+
+def _facts(preview: previews.Preview) -> Iterator[str]:
+    yield f"Layout: {preview.layout}"
+    yield f"With no email: {preview.without_email:,}"
+    yield f"With no payment id: {preview.without_payment_id:,}"
+    dates = ", ".join(f"{label} ({count:,})" for label, count in preview.dates)
+    yield f"The refund window starts from: {dates}"
+    for total in preview.totals:
+        paid, refunded = total.paid, total.refunded
+        yield f"{paid.currency} ({total.orders:,}): {paid} paid, {refunded} refunded"
+
+
+def _row(record: OrderRecord) -> str:
+    at = record.delivered_at
+    day = f" {timezone.localtime(at):%d %b %Y}" if at else ""
+    cells = [
+        record.id,
+        record.email or "no email",
+        f"{record.total} paid",
+        f"{record.refunded} refunded",
+        previews.date_label(record) + day,
+        *([f"lines: {len(record.lines)}"] if record.lines else []),
+    ]
+    return "  " + "  ".join(cells)
 
 
 def _place() -> str:

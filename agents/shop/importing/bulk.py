@@ -1,0 +1,45 @@
+"""Writing many rows. `bulk_create` spends most of its time on model instances, under the lock."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connections
+from django.db.models import Model
+
+_STORED_AS_IS = {"CharField", "PositiveIntegerField", "PositiveBigIntegerField"}
+
+
+def insert(
+    model: type[Model],
+    names: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    *,
+    unique: str = "",
+    update: Sequence[str] = (),
+) -> None:
+    """`names` are columns. A row whose `unique` column is taken sets the `update` ones instead."""
+    if not rows:
+        return
+    database = connections["default"]
+    quote = database.ops.quote_name
+    by_column = {field.column: field for field in model._meta.fields}
+    fields = [by_column[name] for name in names]
+    columns = [
+        list(values)
+        if field.get_internal_type() in _STORED_AS_IS
+        else [field.get_db_prep_value(value, database, prepared=True) for value in values]
+        for field, values in zip(fields, zip(*rows, strict=True), strict=True)
+    ]
+    into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, names))})"
+    changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, update))
+    conflict = f"ON CONFLICT ({quote(unique)}) DO UPDATE SET {changes}" if unique else ""
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql":
+            # One statement with an array for each column: a statement for each row is far slower.
+            arrays = ", ".join(f"%s::{field.cast_db_type(database)}[]" for field in fields)
+            cursor.execute(f"{into} SELECT * FROM unnest({arrays}) {conflict}", columns)  # noqa: S608
+        else:
+            marks = ", ".join(["%s"] * len(names))
+            cursor.executemany(
+                f"{into} VALUES ({marks}) {conflict}", list(zip(*columns, strict=True))
+            )

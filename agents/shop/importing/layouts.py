@@ -1,0 +1,87 @@
+"""Layouts: which column of a file holds what."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agents.shop.importing.records import DETAILS
+
+DELIVERY = ""
+"""The label of a date that is the delivery itself."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    name: str
+    columns: Mapping[str, str]
+    """A title for each field. "a | b" is the first that is filled, and "a + b" joins the two."""
+    required: tuple[str, ...]
+    dates: tuple[tuple[str, str], ...]
+    """What each date is, and its title. Best first."""
+    currency: str = ""
+    in_utc: bool = False
+    unpaid_statuses: tuple[str, ...] = ()
+    repeats_totals: bool = False
+    """Whether an order's later rows may state its total again."""
+
+    @property
+    def has_lines(self) -> bool:
+        return "line_name" in self.columns or "line_item_id" in self.columns
+
+    @property
+    def titles(self) -> list[str]:
+        named = [*self.columns.values(), *(title for _, title in self.dates)]
+        return [title for each in named for choice in choices(each) for title in choice]
+
+    @property
+    def needs(self) -> list[list[str]]:
+        """The header must have a title from each of these lists."""
+        named = [self.columns[field] for field in self.required]
+        if self.dates:
+            named.append(" | ".join(title for _, title in self.dates))
+        return [[title for choice in choices(each) for title in choice] for each in named]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()
+
+
+def choices(named: str) -> list[list[str]]:
+    return [[title.strip() for title in choice.split(" + ")] for choice in named.split("|")]
+
+
+_PLAIN_REQUIRED = ("order_id", "customer_email", "total", "currency")
+
+PLAIN = Layout(
+    name="plain",
+    columns={each: each for each in (*_PLAIN_REQUIRED, "customer_name", "refunded", *DETAILS)},
+    required=_PLAIN_REQUIRED,
+    dates=((DELIVERY, "delivered_at"),),
+)
+
+SHOPIFY = Layout(
+    name="shopify",
+    columns={
+        "order_id": "Name",
+        "customer_email": "Email",
+        "customer_name": "Billing Name | Shipping Name",
+        "total": "Total",
+        "subtotal": "Subtotal",
+        "discount": "Discount Amount",
+        "refunded": "Refunded Amount",
+        "currency": "Currency",
+        "status": "Financial Status",
+        "payment_id": "Payment Reference | Payment ID",
+        "payment_method": "Payment Method",
+        "line_item_id": "Lineitem sku",
+        "line_name": "Lineitem name",
+        "line_quantity": "Lineitem quantity",
+        "line_price": "Lineitem price",
+        "line_discount": "Lineitem discount",
+    },
+    required=_PLAIN_REQUIRED,
+    dates=(("Fulfilled", "Fulfilled at"), ("Paid", "Paid at"), ("Ordered", "Created at")),
+    unpaid_statuses=("pending", "authorized", "partially_paid", "voided", "expired"),
+)
+
+RECOGNISED = (PLAIN, SHOPIFY)

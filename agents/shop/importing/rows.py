@@ -1,0 +1,240 @@
+"""Gathering a table's rows into orders."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from agents.shop.importing import texts
+from agents.shop.importing.amounts import AmountReader
+from agents.shop.importing.dates import DateReader
+from agents.shop.importing.layouts import PLAIN
+from agents.shop.importing.lines import StatedLine, priced
+from agents.shop.importing.problems import BadValue, Problem, Problems
+from agents.shop.importing.records import DETAILS, OrderRecord
+from agents.shop.importing.sheets import Row
+from agents.shop.importing.tables import Column, Table
+from agents.shop.models import Customer, Order
+from agents.shop.orders import bare
+from approvals.money import Money
+
+_AMOUNTS = ("total", "refunded", "subtotal", "discount", "line_price", "line_discount")
+# WooCommerce lists refunds in one cell: "amount:5.00|reason:Late|date:…;amount:2.50|…".
+_LISTED_REFUND = re.compile(r"(?:^|;)\s*amount:([^|;]*)")
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class _Basket:
+    subtotal: int | None
+    discount: int
+    lines: list[StatedLine]
+
+
+class RowReader:
+    """Reports each bad cell. If any was reported, its records are not fit to save."""
+
+    def __init__(
+        self, table: Table, problems: Problems, *, decimal: str | None, date_order: str | None
+    ) -> None:
+        self._table = table
+        self._layout = layout = table.layout
+        self._problems = problems
+        self._columns = {
+            field: column
+            for field, named in layout.columns.items()
+            if (column := table.column(named))
+        }
+        self._date_columns = [
+            (label, column) for label, named in layout.dates if (column := table.column(named))
+        ]
+        self._details = [field for field in DETAILS if field in self._columns]
+        self._amounts = AmountReader(decimal, others=self._amount_cells)
+        self._dates = DateReader(date_order, others=self._date_cells, in_utc=layout.in_utc)
+        self._records: dict[str, OrderRecord] = {}
+        self._baskets: dict[str, _Basket] = {}
+        self._broken: dict[str, int] = {}
+        self._lines_by_retyped_id: dict[tuple[str, str], int] = {}
+        self._row: Row = (0, [])
+        self.unpaid: set[str] = set()
+        self.titles = {field: column.title() for field, column in self._columns.items()}
+
+    def read(self, row: Row) -> None:
+        self._row = row
+        order_id = self._cell("order_id", texts.order_id)
+        first = self._records.get(order_id or "")
+        if self._is_unpaid() and not first:
+            self.unpaid.add(order_id or "")
+        elif order_id in self.unpaid and not self._text("total"):
+            return
+        elif first and self._continues():
+            self._check_agrees(first)
+            self._add_line(first)
+        elif order_id not in self._broken or not self._continues():
+            self._start_order(order_id)
+
+    def records(self) -> list[OrderRecord]:
+        while self._baskets:
+            order_id, basket = self._baskets.popitem()
+            record = self._records[order_id]
+            record.lines = priced(
+                basket.lines,
+                total=record.total_minor,
+                subtotal=basket.subtotal,
+                discount=basket.discount,
+            )
+        return list(self._records.values())
+
+    def _is_unpaid(self) -> bool:
+        statuses = self._layout.unpaid_statuses
+        return bool(statuses) and self._status() in statuses
+
+    def _status(self) -> str:
+        # WooCommerce writes its statuses both with and without the prefix.
+        return self._text("status").casefold().removeprefix("wc-")
+
+    def _continues(self) -> bool:
+        return self._layout.has_lines and (self._layout.repeats_totals or not self._text("total"))
+
+    def _start_order(self, order_id: str | None) -> None:
+        email = self._cell("customer_email", texts.email) or ""
+        if order_id:
+            self._check_unique(order_id, email)
+        currency = self._layout.currency or self._cell("currency", texts.currency)
+        amounts = self._total_and_refunded(currency) if currency else None
+        delivered_at, dated_by = self._best_date()
+        name = self._cell("customer_name", texts.for_field, Customer, "name")
+        details: dict[str, Any] = {
+            field: self._cell(field, texts.for_field, Order, field) for field in self._details
+        }
+        if not (order_id and currency and amounts):
+            if order_id:
+                self._broken.setdefault(order_id, self._row[0])
+            return
+        record = OrderRecord(
+            line=self._row[0],
+            id=order_id,
+            email=email,
+            customer_name=name or "",
+            total_minor=amounts[0],
+            refunded_minor=amounts[1],
+            currency=currency,
+            delivered_at=delivered_at,
+            dated_by=dated_by,
+            **details,
+        )
+        self._records.setdefault(order_id, record)
+        if "line_price" in self._columns:
+            subtotal = self._optional_amount("subtotal", currency)
+            discount = self._optional_amount("discount", currency) or 0
+            self._baskets[order_id] = _Basket(subtotal, discount, [])
+            self._add_line(record)
+
+    def _check_unique(self, order_id: str, email: str) -> None:
+        line, same = self._row[0], self._records.get(order_id)
+        first = min(
+            same.line if same else self._broken.get(order_id, line),
+            # To a ticket, one customer's #A1 and a1 are the same order.
+            self._lines_by_retyped_id.setdefault((email, bare(order_id)), line) if email else line,
+        )
+        if first != line:
+            self._report("order_id", f"this order is also on line {first}.")
+
+    def _check_agrees(self, first: OrderRecord) -> None:
+        """Two orders that share an id must not pass for one order with more lines."""
+        stated: list[tuple[str, object, Callable[..., object], tuple[str, ...]]] = [
+            ("customer_email", first.email, texts.email, ()),
+            ("currency", first.currency, texts.currency, ()),
+            ("total", first.total_minor, self._minor, (first.currency,)),
+            ("refunded", first.refunded_minor, self._refunds, (first.currency,)),
+        ]
+        for field, value, parse, more in stated:
+            if self._text(field) and self._cell(field, parse, *more) not in (value, None):
+                self._report(field, f"differs from line {first.line}, which has the same order.")
+
+    def _total_and_refunded(self, currency: str) -> tuple[int, int] | None:
+        total = self._cell("total", self._minor, currency)
+        refunded = self._cell("refunded", self._refunds, currency) or 0
+        if total is None:
+            return None
+        if (
+            self._layout is not PLAIN
+            and not self._text("refunded")
+            and self._status() == "refunded"
+        ):
+            refunded = total
+        if refunded > total:
+            self._report("refunded", f"is more than the order's total of {Money(total, currency)}.")
+        return total, refunded
+
+    def _best_date(self) -> tuple[datetime | None, str | None]:
+        for label, column in self._date_columns:
+            if cell := column.value(self._row[1]):
+                try:
+                    return self._dates.read(cell), label
+                except BadValue as error:
+                    self._report_at(column, str(error))
+                    break
+        return None, "" if self._date_columns else None
+
+    def _add_line(self, record: OrderRecord) -> None:
+        if "line_price" not in self._columns:
+            return
+        sku = self._cell("line_item_id", texts.item) or ""
+        name = self._cell("line_name", texts.item) or ""
+        if not (sku or name):
+            if self._text("line_price"):
+                self._report("line_price", "this line has neither an item id nor a name.")
+            return
+        quantity = self._cell("line_quantity", texts.quantity)
+        price = self._cell("line_price", self._minor, record.currency)
+        discount = self._optional_amount("line_discount", record.currency) or 0
+        if price is not None:
+            line = StatedLine(sku, name, 1 if quantity is None else quantity, price, discount)
+            if line.quantity and line.net_minor < 0:
+                self._report("line_discount", "is more than the line's price.")
+            elif line.quantity:
+                self._baskets[record.id].lines.append(line)
+
+    def _minor(self, cell: str, currency: str) -> int:
+        return self._amounts.read(cell, currency).minor
+
+    def _refunds(self, cell: str, currency: str) -> int:
+        if listed := _LISTED_REFUND.findall(cell):
+            return sum(self._minor(each.strip().removeprefix("-"), currency) for each in listed)
+        return self._minor(cell, currency) if cell else 0
+
+    def _optional_amount(self, field: str, currency: str) -> int | None:
+        return self._cell(field, self._minor, currency) if self._text(field) else None
+
+    def _amount_cells(self) -> Iterator[str]:
+        return self._cells([self._columns[each] for each in _AMOUNTS if each in self._columns])
+
+    def _date_cells(self) -> Iterator[str]:
+        return self._cells([column for _, column in self._date_columns])
+
+    def _cells(self, columns: list[Column]) -> Iterator[str]:
+        rows = self._table.rows(lambda _: None)
+        return (column.value(cells) for _, cells in rows for column in columns)
+
+    def _text(self, field: str) -> str:
+        column = self._columns.get(field)
+        return column.value(self._row[1]) if column else ""
+
+    def _cell(self, field: str, parse: Callable[..., T], *more: object) -> T | None:
+        if (column := self._columns.get(field)) is None:
+            return None
+        try:
+            return parse(column.value(self._row[1]), *more)
+        except BadValue as error:
+            self._report_at(column, str(error))
+            return None
+
+    def _report(self, field: str, cause: str) -> None:
+        self._report_at(self._columns[field], cause)
+
+    def _report_at(self, column: Column, cause: str) -> None:
+        line, cells = self._row
+        self._problems.add(Problem(cause, line, column.title(cells), column.value(cells)))

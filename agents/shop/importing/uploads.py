@@ -1,0 +1,32 @@
+"""An uploaded file, from its arrival to its one import."""
+
+from dataclasses import asdict
+from datetime import datetime, timedelta
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from agents.shop.importing import saving
+from agents.shop.importing.records import OrdersFile
+from agents.shop.models import OrderUpload
+from approvals.locks import lock_gate, writing
+
+MOST_MEGABYTES = 20
+KEPT_FOR = timedelta(days=1)
+
+
+def keep(content: bytes, *, name: str, user: User) -> OrderUpload:
+    with writing():
+        # An abandoned file is full of customers' details.
+        OrderUpload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+        return OrderUpload.objects.create(user=user, name=name, content=content)
+
+
+def confirm(upload: OrderUpload, file: OrdersFile, *, exported_at: datetime | None) -> None:
+    """Does nothing the second time."""
+    with writing():
+        lock_gate()
+        this = OrderUpload.objects.filter(pk=upload.pk)
+        if this.filter(imported_at=None).update(imported_at=timezone.now(), content=b""):
+            counts = saving.save(file, exported_at=exported_at, user=upload.user)
+            this.update(counts=asdict(counts))

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.contrib import admin
+from django.forms import model_to_dict
+from django.http import HttpRequest
+
+from agents.shop.importing.mappings import LINE_FIELDS, READY_MADE
+from agents.shop.importing.records import DETAILS
+from agents.shop.models import ColumnMapping
+from audit.admin_bases import AuditedAdmin
+
+_START = (
+    'Start from the ready-made <a href="../add/?start=woocommerce">woocommerce</a> or '
+    '<a href="../add/?start=stripe">stripe</a>. Saved under the same name, yours replaces it.'
+)
+_TITLES = (
+    "Give each column's title as the file has it. <code>a | b</code> takes the first that is "
+    "filled, and <code>a + b</code> joins the two."
+)
+_LINES = "Only for a file with a row for each item. Rows with the same order id are one order."
+
+
+@admin.register(ColumnMapping)
+class ColumnMappingAdmin(AuditedAdmin[ColumnMapping]):
+    list_display = ["name", "order_id", "total", "refunded"]
+
+    def get_fieldsets(self, request: HttpRequest, obj: ColumnMapping | None = None) -> Any:
+        order = ["order_id", "customer_email", "customer_name", "total", "refunded", "currency"]
+        return [
+            (None, {"fields": ["name"], "description": "" if obj else _START}),
+            ("Order", {"fields": [*order, "fixed_currency"], "description": _TITLES}),
+            ("Dates", {"fields": ["delivered_at", "other_dates", "times_in_utc"]}),
+            ("Details", {"fields": [*DETAILS, "unpaid_statuses"]}),
+            ("Lines", {"fields": LINE_FIELDS, "description": _LINES}),
+        ]
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        start = READY_MADE.get(request.GET.get("start", ""))
+        return model_to_dict(start) if start else {}
