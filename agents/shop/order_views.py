@@ -37,7 +37,7 @@ def order_list(request: HttpRequest) -> HttpResponse:
         found = found.filter(Q(**matches, _connector=Q.OR))
     page = page_of(request, found.order_by(F("delivered_at").desc(nulls_last=True), "pk"))
     refunds = Action.objects.spent().filter(
-        tool=orders.REFUND_TOOL, subject__in=[order.pk for order in page]
+        plan__kind="refund", subject__in=[order.pk for order in page]
     )
     ours = dict(refunds.values_list("subject").annotate(total=Sum("amount_minor")))
     rows = []

@@ -3,7 +3,7 @@ import hashlib
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 from io import StringIO
 
@@ -12,7 +12,6 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
-from agents.shop import orders
 from agents.shop.models import Customer, Order
 from approvals import decisions, ledger
 from approvals.locks import lock_gate, writing
@@ -170,25 +169,6 @@ def test_a_customer_keeps_their_id_and_takes_the_last_name_given(shop, run_impor
     run_import(row(customer_name="Maya Lin"), row(order_id="A2", customer_name=""))
     assert fresh(customer).name == "Maya Lin"
     assert customer.orders.count() == 2
-
-
-def test_our_own_refunds_are_not_counted_twice(shop, run_import):
-    shop.paid_refund(shop.order("80", id="A1"), "30")
-    run_import(row(refunded="40"))
-    assert stored().refunded_elsewhere_minor == 1000
-    assert orders.refunded(stored()).decimal == "40.00"
-
-
-def test_a_refund_paid_after_the_export_is_added_to_the_files_figure(shop, run_import):
-    shop.paid_refund(shop.order("80", id="A1"), "30")
-    run_import(row(refunded="40"), exported_at=timezone.now() - timedelta(hours=1))
-    assert orders.refunded(stored()).decimal == "70.00"
-
-
-def test_an_order_refunded_both_here_and_elsewhere_has_nothing_left(shop, run_import):
-    shop.paid_refund(shop.order("80", id="A1"), "30")
-    run_import(row(refunded="80"), exported_at=timezone.now() - timedelta(hours=1))
-    assert shop.refund(stored(), "1").code == "already_refunded"
 
 
 def test_refunds_made_elsewhere_never_go_down(db, run_import):

@@ -13,7 +13,7 @@ from approvals.money import Money
 
 def amount(cell, currency="USD", *, beside=(), decimal=None):
     reader = AmountReader(decimal, others=lambda: [cell, *beside])
-    return reader.read(cell, currency).decimal
+    return Money(reader.read(cell, currency), currency).decimal
 
 
 def moment(cell, *, beside=(), order=None):

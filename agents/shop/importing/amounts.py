@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from string import ascii_uppercase
 
 from babel import Locale, UnknownLocaleError
@@ -18,7 +18,7 @@ DECIMAL_MARKS = ("point", "comma")
 
 _SIGN_AND_NUMBER = re.compile(r"(\D*?)([.,]?\d(?:.*\d)?)(\D*)", re.ASCII | re.DOTALL)
 _MINUS = re.compile(r"[-(\N{MINUS SIGN}\N{EN DASH}]")
-_PLAIN = re.compile(r"\d{1,12}(?:\.\d\d?)?", re.ASCII)
+_PLAIN = re.compile(r"(\d{1,12})(?:\.(\d\d?))?", re.ASCII)
 _LONGEST = 60
 
 
@@ -40,7 +40,6 @@ class AmountReader:
     def __init__(self, decimal: str | None, *, others: Callable[[], Iterable[str]]) -> None:
         self._chosen = decimal
         self._others = others
-        self.read = lru_cache(maxsize=4096, typed=True)(self._read)
 
     @cached_property
     def _seen(self) -> set[str]:
@@ -51,8 +50,14 @@ class AmountReader:
                     marks.update(readings)
         return marks
 
-    def _read(self, cell: str, currency: str) -> Money:
-        if _is_plain(cell, self._chosen):
+    def read(self, cell: str, currency: str) -> int:
+        """In minor units."""
+        # Nearly every amount is plain digits, and the general way is ten times slower.
+        if self._chosen != "comma" and (plain := _PLAIN.fullmatch(cell)):
+            fraction, places = plain[2] or "", _places(currency)
+            if len(fraction) <= places:
+                return int(plain[1] + fraction.ljust(places, "0"))
+        if isinstance(cell, Number) and not cell.startswith("-"):
             return _exact(cell, currency)
         number, sign = _split(cell)
         if _MINUS.search(sign):
@@ -70,7 +75,7 @@ class AmountReader:
             return readings[self._chosen]
         if len(distinct := set(readings.values())) == 1:
             return distinct.pop()
-        if Money(1, currency).decimal.startswith("0.00"):
+        if _places(currency) >= 3:
             # Three decimals are normal here, so other rows never make 12.345 into thousands.
             marks = self._seen or {"point"}
             likely = [readings[mark] for mark in marks]
@@ -81,16 +86,14 @@ class AmountReader:
         raise BadValue(_ambiguity(readings, currency))
 
 
-def _is_plain(cell: str, decimal: str | None) -> bool:
-    """Whether it can be taken as it stands, as nearly every amount can."""
-    if isinstance(cell, Number):
-        return not cell.startswith("-")
-    return decimal != "comma" and bool(_PLAIN.fullmatch(cell))
+@cache
+def _places(currency: str) -> int:
+    return len(Money(0, currency).decimal.partition(".")[2])
 
 
-def _exact(number: str, currency: str) -> Money:
+def _exact(number: str, currency: str) -> int:
     try:
-        return Money.of(number, currency)
+        return Money.of(number, currency).minor
     except BadAmount as error:
         raise BadValue(f"{error}.") from None
 

@@ -16,23 +16,24 @@ def insert(
     *,
     unique: str = "",
     update: Sequence[str] = (),
-) -> None:
-    """`names` are columns. A row whose `unique` column is taken sets the `update` ones instead."""
+) -> int:
+    """A row whose `unique` column is taken sets only the `update` ones. Returns how many took."""
     if not rows:
-        return
+        return 0
     database = connections["default"]
     quote = database.ops.quote_name
     by_column = {field.column: field for field in model._meta.fields}
-    fields = [by_column[name] for name in names]
+    fields = [getattr(by_column[name], "target_field", by_column[name]) for name in names]
     columns = [
         list(values)
-        if field.get_internal_type() in _STORED_AS_IS
-        else [field.get_db_prep_value(value, database, prepared=True) for value in values]
-        for field, values in zip(fields, zip(*rows, strict=True), strict=True)
+        if stored.get_internal_type() in _STORED_AS_IS
+        else [stored.get_db_prep_value(value, database, prepared=True) for value in values]
+        for stored, values in zip(fields, zip(*rows, strict=True), strict=True)
     ]
     into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, names))})"
     changes = ", ".join(f"{name} = excluded.{name}" for name in map(quote, update))
-    conflict = f"ON CONFLICT ({quote(unique)}) DO UPDATE SET {changes}" if unique else ""
+    instead = f"UPDATE SET {changes}" if update else "NOTHING"
+    conflict = f"ON CONFLICT ({quote(unique)}) DO {instead}" if unique else ""
     with database.cursor() as cursor:
         if database.vendor == "postgresql":
             # One statement with an array for each column: a statement for each row is far slower.
@@ -43,3 +44,4 @@ def insert(
             cursor.executemany(
                 f"{into} VALUES ({marks}) {conflict}", list(zip(*columns, strict=True))
             )
+        return int(cursor.rowcount)

@@ -1,12 +1,11 @@
 """Telling Countersign's own refunds from the rest of a file's `refunded` figure."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Max, Q
 
-from agents.shop.orders import REFUND_TOOL
 from approvals.models import Action, LedgerEntry
 from approvals.models.actions import SPENT
 
@@ -19,25 +18,38 @@ class _Sent(NamedTuple):
 
 
 class OwnRefunds:
+    """Each table is by order id."""
+
     def __init__(self) -> None:
-        sent = Action.objects.filter(tool=REFUND_TOOL, dry_run=False, sent_at__isnull=False)
-        payment = Q(entries__kind=LedgerEntry.Kind.PAYMENT)
-        reversal = Q(entries__kind=LedgerEntry.Kind.REVERSAL)
-        rows = sent.values("id", "subject", "amount_minor", "state", "sent_at", "changed_at")
-        self._by_order: dict[str, list[_Sent]] = defaultdict(list)
-        for row in rows.annotate(
-            paid_at=Max("entries__at", filter=payment),
-            reversed_at=Max("entries__at", filter=reversal),
-        ):
-            undone_at = None if row["state"] in SPENT else row["reversed_at"] or row["changed_at"]
-            sent_at = row["sent_at"] or row["changed_at"]
-            refund = _Sent(row["amount_minor"] or 0, sent_at, row["paid_at"], undone_at)
-            self._by_order[row["subject"]].append(refund)
+        self.spent: Counter[str] = Counter()
+        self.items: dict[str, Counter[str]] = defaultdict(Counter)
+        self._sent: dict[str, list[_Sent]] = defaultdict(list)
+        refunds = Action.objects.filter(
+            Q(state__in=SPENT) | Q(first_sent_at__isnull=False),
+            plan__kind="refund",
+            dry_run=False,
+        )
+        rows = refunds.values(
+            "id", "subject", "amount_minor", "plan", "state", "first_sent_at", "changed_at"
+        ).annotate(
+            paid_at=Max("entries__at", filter=Q(entries__kind=LedgerEntry.Kind.PAYMENT)),
+            reversed_at=Max("entries__at", filter=Q(entries__kind=LedgerEntry.Kind.REVERSAL)),
+        )
+        for row in rows.iterator():
+            order_id, amount, plan = row["subject"], row["amount_minor"] or 0, row["plan"]
+            if is_spent := row["state"] in SPENT:
+                self.spent[order_id] += amount
+                if plan["items"]:
+                    self.items[order_id].update(plan["items"])
+            # The sandbox moves no money, so no shop has heard of its refunds.
+            if (sent_at := row["first_sent_at"]) and plan["provider"] != "sandbox":
+                undone_at = None if is_spent else row["reversed_at"] or row["changed_at"]
+                self._sent[order_id].append(_Sent(amount, sent_at, row["paid_at"], undone_at))
 
     def elsewhere(self, order_id: str, *, stated: int, known: int, at: datetime) -> int:
         """The refunds that others made, if the file was written `at`. Never less than `known`."""
         unsettled = []
-        for refund in self._by_order.get(order_id, ()):
+        for refund in self._sent.get(order_id, ()):
             if refund.undone_at and refund.undone_at <= at:
                 continue
             if refund.paid_at and refund.paid_at <= at:
@@ -50,3 +62,12 @@ class OwnRefunds:
             if stated - amount >= known:
                 stated -= amount
         return max(stated, known)
+
+    def is_in_doubt(self, order_id: str, *, stated: int, known: int) -> bool:
+        """Whether `elsewhere` depends on when the file was written."""
+        sent = self._sent.get(order_id, ())
+        moments = [at for each in sent for at in (each.sent_at, each.paid_at) if at]
+        return any(
+            self.elsewhere(order_id, stated=stated, known=known, at=at) != max(stated, known)
+            for at in moments
+        )

@@ -1,21 +1,16 @@
 """What a file may change on a stored order, given the refunds on it."""
 
-from datetime import UTC, datetime
+from collections import Counter
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
-
-from django.db.models import Sum
-from django.utils import timezone
 
 from agents.shop.importing.problems import Problem, Problems
 from agents.shop.importing.records import Line, OrderRecord, OrdersFile
 from agents.shop.importing.refunds import OwnRefunds
-from agents.shop.orders import REFUND_TOOL
 from approvals.models import Action
 from approvals.models.actions import OPEN, SPENT
 from approvals.money import BadAmount, Money
-
-_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class OrderRow(NamedTuple):
@@ -43,17 +38,10 @@ class Reviser:
     def __init__(self, file: OrdersFile, exported_at: datetime | None, problems: Problems) -> None:
         self._titles = file.titles
         self._exported_at = exported_at
-        self._now = timezone.now()
         self._problems = problems
         self._own = OwnRefunds()
-        refunds = Action.objects.spent().filter(tool=REFUND_TOOL)
-        self._spent = dict(refunds.values_list("subject").annotate(total=Sum("amount_minor")))
         binding = Action.objects.writes().filter(state__in={*OPEN, *SPENT}, dry_run=False)
         self._bound = set(binding.values_list("subject", flat=True))
-        self._refunded_items: dict[str, set[str]] = {}
-        itemised = binding.filter(tool=REFUND_TOOL, arguments__has_key="item_ids")
-        for subject, arguments in itemised.values_list("subject", "arguments"):
-            self._refunded_items.setdefault(subject, set()).update(arguments["item_ids"] or ())
 
     def revised(
         self, record: OrderRecord, stored: OrderRow | None, customer_id: UUID | None
@@ -82,8 +70,8 @@ class Reviser:
         if record.lines is None:
             # Prices in one currency mean nothing in another.
             return lines if stored and stored.currency == record.currency else set()
-        refunded = self._refunded_items.get(record.id)
-        if refunded and not refunded <= {line.item_id for line in record.lines}:
+        refunded = self._own.items.get(record.id)
+        if refunded and refunded - Counter({line.item_id: line.quantity for line in record.lines}):
             # A refunded item that came back under a new id could be refunded again.
             return lines
         return set(record.lines)
@@ -95,17 +83,16 @@ class Reviser:
         stated = record.refunded_minor
         if stated <= known:
             return known
-        at = self._exported_at or self._now
-        elsewhere = self._own.elsewhere(record.id, stated=stated, known=known, at=at)
-        if self._exported_at is None and elsewhere != self._own.elsewhere(
-            record.id, stated=stated, known=known, at=_LONG_AGO
-        ):
+        if self._exported_at:
+            return self._own.elsewhere(record.id, stated=stated, known=known, at=self._exported_at)
+        if self._own.is_in_doubt(record.id, stated=stated, known=known):
             cause = (
                 f"may or may not include what Countersign refunded on order {record.id}. "
                 "Say when the file was exported, with --exported-at."
             )
             self.report(record, "refunded", record.refunded.decimal, cause)
-        return elsewhere
+            return known
+        return stated
 
     def _known_elsewhere(self, record: OrderRecord, stored: OrderRow) -> int:
         if record.currency == stored.currency:
@@ -133,7 +120,7 @@ class Reviser:
         if same_currency and order.total_minor >= stored.total_minor:
             # News of a refund made elsewhere is kept even if the order is then over-refunded.
             return
-        refunded = order.refunded_elsewhere_minor + self._spent.get(order.id, 0)
+        refunded = order.refunded_elsewhere_minor + self._own.spent[order.id]
         if order.total_minor < refunded:
             cause = f"is less than the {Money(refunded, order.currency)} already refunded."
             self.report(record, "total", record.total.decimal, cause)

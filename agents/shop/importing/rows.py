@@ -14,7 +14,7 @@ from agents.shop.importing.lines import StatedLine, priced
 from agents.shop.importing.problems import BadValue, Problem, Problems
 from agents.shop.importing.records import DETAILS, OrderRecord
 from agents.shop.importing.sheets import Row
-from agents.shop.importing.tables import Column, Table
+from agents.shop.importing.tables import Column, Table, values_by_field
 from agents.shop.models import Customer, Order
 from agents.shop.orders import bare
 from approvals.money import Money
@@ -51,18 +51,21 @@ class RowReader:
             (label, column) for label, named in layout.dates if (column := table.column(named))
         ]
         self._details = [field for field in DETAILS if field in self._columns]
-        self._amounts = AmountReader(decimal, others=self._amount_cells)
+        self._minor = AmountReader(decimal, others=self._amount_cells).read
         self._dates = DateReader(date_order, others=self._date_cells, in_utc=layout.in_utc)
         self._records: dict[str, OrderRecord] = {}
         self._baskets: dict[str, _Basket] = {}
         self._broken: dict[str, int] = {}
         self._lines_by_retyped_id: dict[tuple[str, str], int] = {}
+        self._values_of = values_by_field(self._columns)
         self._row: Row = (0, [])
+        self._values: dict[str, str] = {}
         self.unpaid: set[str] = set()
         self.titles = {field: column.title() for field, column in self._columns.items()}
 
     def read(self, row: Row) -> None:
         self._row = row
+        self._values = self._values_of(row[1])
         order_id = self._cell("order_id", texts.order_id)
         first = self._records.get(order_id or "")
         if self._is_unpaid() and not first:
@@ -151,7 +154,7 @@ class RowReader:
             ("refunded", first.refunded_minor, self._refunds, (first.currency,)),
         ]
         for field, value, parse, more in stated:
-            if self._text(field) and self._cell(field, parse, *more) not in (value, None):
+            if self._values.get(field) and self._cell(field, parse, *more) not in (value, None):
                 self._report(field, f"differs from line {first.line}, which has the same order.")
 
     def _total_and_refunded(self, currency: str) -> tuple[int, int] | None:
@@ -198,9 +201,6 @@ class RowReader:
             elif line.quantity:
                 self._baskets[record.id].lines.append(line)
 
-    def _minor(self, cell: str, currency: str) -> int:
-        return self._amounts.read(cell, currency).minor
-
     def _refunds(self, cell: str, currency: str) -> int:
         if listed := _LISTED_REFUND.findall(cell):
             return sum(self._minor(each.strip().removeprefix("-"), currency) for each in listed)
@@ -220,16 +220,15 @@ class RowReader:
         return (column.value(cells) for _, cells in rows for column in columns)
 
     def _text(self, field: str) -> str:
-        column = self._columns.get(field)
-        return column.value(self._row[1]) if column else ""
+        return self._values.get(field, "")
 
     def _cell(self, field: str, parse: Callable[..., T], *more: object) -> T | None:
-        if (column := self._columns.get(field)) is None:
+        if (cell := self._values.get(field)) is None:
             return None
         try:
-            return parse(column.value(self._row[1]), *more)
+            return parse(cell, *more)
         except BadValue as error:
-            self._report_at(column, str(error))
+            self._report(field, str(error))
             return None
 
     def _report(self, field: str, cause: str) -> None:

@@ -21,6 +21,7 @@ from agents.shop.orders import bare
 from approvals.locks import lock_gate, writing
 
 _BATCH = 900
+_CUSTOMER = ("id", "email", "name")
 
 T = TypeVar("T")
 
@@ -35,10 +36,11 @@ class Counts:
 
 def save(file: OrdersFile, *, exported_at: datetime | None, user: User | None = None) -> Counts:
     """Without `exported_at`, the file is refused if the result would depend on it."""
+    merge = _Merge(file, write=True)
     with writing():
         # Otherwise a refund could be released against a total that this import is lowering.
         lock_gate()
-        counts = _Merge(file, exported_at, write=True).run()
+        counts = merge.run(exported_at)
         events.ORDERS_IMPORTED.record(
             user=user,
             sha256=file.sha256,
@@ -51,28 +53,32 @@ def save(file: OrdersFile, *, exported_at: datetime | None, user: User | None = 
 
 def rehearse(file: OrdersFile, *, exported_at: datetime | None) -> Counts:
     """What `save` would count or refuse now. It writes nothing and takes no lock."""
-    return _Merge(file, exported_at, write=False).run()
+    return _Merge(file, write=False).run(exported_at)
 
 
 class _Merge:
-    def __init__(self, file: OrdersFile, exported_at: datetime | None, *, write: bool) -> None:
-        self._records = file.records
+    def __init__(self, file: OrdersFile, *, write: bool) -> None:
+        """Does all that needs no lock."""
+        self._file = file
         self._write = write
         self._counts = Counts()
         self._problems = Problems()
-        self._reviser = Reviser(file, exported_at, self._problems)
         self._customer_ids: dict[str, UUID] = {}
         self._new_emails: set[str] = set()
+        self._names: dict[str, str] = {}
+        for record in file.records:
+            if email := record.email:
+                self._names[email] = record.customer_name or self._names.get(email, "")
+        # Random, but used in order, so that two indexes grow at their ends.
+        self._spare_ids = iter(sorted((uuid4() for _ in self._names), key=int))
 
-    def run(self) -> Counts:
-        names: dict[str, str] = {}
-        for record in self._records:
-            if record.email:
-                names[record.email] = record.customer_name or names.get(record.email, "")
+    def run(self, exported_at: datetime | None) -> Counts:
+        self._reviser = Reviser(self._file, exported_at, self._problems)
+        names, everything = self._names, self._file.records
         for people in _batches(progress(names.items(), "Customers", total=len(names))):
             self._merge_customers(dict(people))
         arrivals: list[OrderRecord] = []
-        for records in _batches(progress(self._records, "Orders", total=len(self._records))):
+        for records in _batches(progress(everything, "Orders", total=len(everything))):
             arrivals += self._merge_orders(records)
         self._check_spellings(arrivals)
         self._problems.refuse_if_any()
@@ -86,22 +92,24 @@ class _Merge:
             if names[email] not in ("", name):
                 renamed.append((uuid4(), email, names[email]))
         self._counts.customers_renamed += len(renamed)
-        new = {email: uuid4() for email in names if email not in self._customer_ids}
+        new = {email: next(self._spare_ids) for email in names if email not in self._customer_ids}
         self._new_emails.update(new)
         self._customer_ids |= new
-        if self._write:
-            rows = [*renamed, *((pk, email, names[email]) for email, pk in new.items())]
-            bulk.insert(Customer, ["id", "email", "name"], rows, unique="email", update=["name"])
+        if not self._write:
+            return
+        rows = [(pk, email, names[email]) for email, pk in new.items()]
+        if bulk.insert(Customer, _CUSTOMER, rows, unique="email") < len(rows):
             # A ticket adds its customer without the gate's lock, and then its id is the one kept.
             added = Customer.objects.filter(email__in=new).values_list("email", "pk")
             self._customer_ids.update(added)
+        bulk.insert(Customer, _CUSTOMER, renamed, unique="email", update=["name"])
 
     def _merge_orders(self, records: list[OrderRecord]) -> list[OrderRecord]:
         """Returns the orders that are new to a customer whom we already knew."""
         ids = [record.id for record in records]
         rows = Order.objects.filter(pk__in=ids).values_list(*OrderRow._fields)
         stored = {row[0]: OrderRow(*row) for row in rows}
-        stored_lines = _lines_of(stored)
+        stored_lines = _lines_of(stored) if stored else {}
         orders, arrivals = [], []
         new_lines: dict[str, set[Line]] = {}
         for record in records:

@@ -17,6 +17,9 @@ class Number(str):
 
     __slots__ = ()
 
+    def strip(self, chars: str | None = None, /) -> "Number":
+        return self
+
 
 class Sheet(Protocol):
     """A workbook's sheet, or text as split by one separator."""

@@ -1,11 +1,11 @@
 """Finding the table in a file: its header, its layout, and the column of each field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from agents.shop.importing.layouts import PLAIN, Layout, choices
 from agents.shop.importing.problems import ImportRefused, Problem
-from agents.shop.importing.sheets import HEADER_WITHIN_LINES, Number, Report, Row, Sheet
+from agents.shop.importing.sheets import HEADER_WITHIN_LINES, Report, Row, Sheet
 
 _OTHER_LAYOUT = "If this is another shop's export, choose its layout with --mapping."
 
@@ -20,7 +20,7 @@ class Column:
     def value(self, cells: list[str]) -> str:
         for first, *others in self.choices:
             cell = " ".join(cells[at] for at in (first, *others)) if others else cells[first]
-            if text := cell if type(cell) is Number else cell.strip():
+            if text := cell.strip():
                 return text
         return ""
 
@@ -28,6 +28,23 @@ class Column:
         """The title of the column that this row's value came from."""
         places = [at for choice in self.choices for at in choice]
         return self.titles[next((at for at in places if cells and cells[at].strip()), places[0])]
+
+
+def values_by_field(columns: Mapping[str, Column]) -> Callable[[list[str]], dict[str, str]]:
+    """`Column.value` for every field at once, which is where a large file spends its time."""
+    places = {
+        field: [at for choice in each.choices for at in choice] for field, each in columns.items()
+    }
+    single = [(field, at[0]) for field, at in places.items() if len(at) == 1]
+    combined = [(field, columns[field]) for field, at in places.items() if len(at) > 1]
+
+    def values(cells: list[str]) -> dict[str, str]:
+        found = {field: cells[at].strip() for field, at in single}
+        for field, column in combined:
+            found[field] = column.value(cells)
+        return found
+
+    return values
 
 
 class Table:

@@ -18,6 +18,7 @@ _FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#N
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
+@lru_cache(maxsize=256)
 def for_field(cell: str, model: type[Model], name: str) -> str:
     """One line of text that fits the model's field."""
     text = _one_line(cell)
@@ -32,6 +33,7 @@ def item(cell: str) -> str:
     return _one_line(cell)[: _longest(OrderLine, "name")]
 
 
+@lru_cache(maxsize=256)
 def quantity(cell: str) -> int:
     if not (match := _QUANTITY.fullmatch(cell)):
         raise BadValue("is not a whole number of units.")
@@ -39,6 +41,8 @@ def quantity(cell: str) -> int:
 
 
 def _one_line(cell: str) -> str:
+    if cell.isascii() and cell.isprintable() and "  " not in cell:
+        return str(cell)
     text = unicodedata.normalize("NFC", " ".join(cell.split()))
     if _CONTROL.search(text):
         raise BadValue("contains a control character.")

@@ -1,6 +1,8 @@
+import gc
 import json
 from argparse import ArgumentTypeError
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -43,10 +45,15 @@ class Command(BaseCommand):
         parser.add_argument("--date-order", choices=DATE_ORDERS, help="How to read 03/04/2026.")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        with _rare_collections():
+            self._import(options)
+
+    def _import(self, options: dict[str, Any]) -> None:
         if not options["dry_run"]:
             require_database()
         try:
             file, modified_at = _read(options)
+            gc.collect()  # The file's bytes.
             exported_at = options["exported_at"] or modified_at
             summary = (_rehearse if options["dry_run"] else _save)(file, exported_at)
         except ImportRefused as refusal:
@@ -69,6 +76,17 @@ class Command(BaseCommand):
             comma = "" if record is records[-1] else ","
             self.stdout.write(f"  {json.dumps(record.public())}{comma}")
         self.stdout.write("]")
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Otherwise the collector walks every order read so far, over and over."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _past_time(text: str) -> datetime:
