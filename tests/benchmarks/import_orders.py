@@ -5,6 +5,7 @@ import random
 import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from tests.benchmarks._harness import measure, throwaway_installation
@@ -52,15 +53,19 @@ def write(path, rows_of, orders):
 
 def longest_wait(importing):
     """How long a refund would have waited for the gate's lock."""
+    from django.db import OperationalError
+
     from approvals.locks import lock_gate, writing
 
-    longest = 0
+    longest, started = 0, time.perf_counter()
     while not importing.done():
-        started = time.perf_counter()
-        with writing():
-            lock_gate()
-        longest = max(longest, time.perf_counter() - started)
-        time.sleep(0.05)
+        # A wait that times out goes on counting.
+        with suppress(OperationalError):
+            with writing():
+                lock_gate()
+            longest = max(longest, time.perf_counter() - started)
+            time.sleep(0.05)
+            started = time.perf_counter()
     return longest
 
 

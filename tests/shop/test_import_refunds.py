@@ -30,7 +30,7 @@ def by_hand(shop, clock):
 
     def settle(state):
         follow_ups.record_outcome(
-            action.pk, outcome=state, user=shop.admin, note="Seen.", reference="PP-1"
+            action.pk, outcome=state, user=shop.fran, note="Seen.", reference="PP-1"
         )
         clock.shift(timedelta(hours=1))
 

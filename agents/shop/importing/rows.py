@@ -68,9 +68,9 @@ class RowReader:
         self._values = self._values_of(row[1])
         order_id = self._cell("order_id", texts.order_id)
         first = self._records.get(order_id or "")
-        if self._is_unpaid() and not first:
+        if self._is_unpaid() and not (first and self._continues()):
             self.unpaid.add(order_id or "")
-        elif order_id in self.unpaid and not self._text("total"):
+        elif order_id in self.unpaid and not first and self._continues():
             return
         elif first and self._continues():
             self._check_agrees(first)
