@@ -39,7 +39,7 @@ def by_hand(shop, clock):
 
 def refunded_after(figure, *, hours_old=0):
     at = None if hours_old is None else timezone.now() - timedelta(hours=hours_old)
-    saving.save(reading.read(f"{PLAIN}{figure}".encode()), exported_at=at)
+    saving.Import(reading.read(f"{PLAIN}{figure}".encode()), exported_at=at).save()
     return orders.refunded(Order.objects.get()).decimal
 
 
@@ -106,7 +106,7 @@ def test_a_refunded_item_cannot_come_back_under_another_id(shop):
     def import_with(sku):
         header = "Name,Email,Total,Currency,Created at,Lineitem sku,Lineitem price\n"
         text = f"{header}A1,{CUSTOMER},80,USD,{timezone.localdate()},{sku},20\n"
-        saving.save(reading.read(text.encode()), exported_at=None)
+        saving.Import(reading.read(text.encode()), exported_at=None).save()
 
     import_with("MUG")
     arguments = {"order_id": "A1", "reason": "other", "item_ids": ["MUG"]}

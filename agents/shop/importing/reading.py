@@ -9,7 +9,7 @@ from agents.shop.importing.progress import progress
 from agents.shop.importing.records import OrdersFile
 from agents.shop.importing.rows import RowReader
 
-# Saving holds the gate's lock, and this many rows keep that within the lock's timeout.
+# Saving holds the gate's lock, and this bounds how long refunds wait for it.
 MOST_ROWS = 250_000
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, repeat
 from typing import TypeVar
 from uuid import UUID, uuid4
 
@@ -34,47 +34,73 @@ class Counts:
     customers_renamed: int = 0
 
 
-def save(file: OrdersFile, *, exported_at: datetime | None, user: User | None = None) -> Counts:
-    """Without `exported_at`, the file is refused if the result would depend on it."""
-    merge = _Merge(file, write=True)
-    with writing():
-        # Otherwise a refund could be released against a total that this import is lowering.
-        lock_gate()
-        counts = merge.run(exported_at)
-        events.ORDERS_IMPORTED.record(
-            user=user,
-            sha256=file.sha256,
-            layout=file.layout,
-            exported_at=exported_at and exported_at.isoformat(),
-            **asdict(counts),
-        )
-    return counts
+class Import:
+    """Making one does all that needs no lock, so make it outside any transaction.
+
+    Without `exported_at`, the file is refused if the result would depend on it.
+    """
+
+    def __init__(self, file: OrdersFile, *, exported_at: datetime | None) -> None:
+        self._file = file
+        self._exported_at = exported_at
+        self._records, self._names = file.records, _names(file.records)
+        if Order.objects.exists():
+            # Most of a shop's next export is as it was, and leaving that alone needs no lock.
+            trial = _Merge(file, exported_at)
+            trial.run(self._records, self._names)
+            self._records = trial.changed
+            emails = trial.changed_emails | {record.email for record in trial.changed}
+            self._names = {email: name for email, name in self._names.items() if email in emails}
+        # Random, but used in order, so that two indexes grow at their ends.
+        self._spare_ids = sorted((uuid4() for _ in self._names), key=int)
+
+    def save(self, user: User | None = None) -> Counts:
+        file, exported_at = self._file, self._exported_at
+        with writing():
+            # Otherwise a refund could be released against a total that this import is lowering.
+            lock_gate()
+            merge = _Merge(file, exported_at, spare_ids=self._spare_ids)
+            counts = merge.run(self._records, self._names)
+            events.ORDERS_IMPORTED.record(
+                user=user,
+                sha256=file.sha256,
+                layout=file.layout,
+                exported_at=exported_at and exported_at.isoformat(),
+                **asdict(counts),
+            )
+        return counts
 
 
 def rehearse(file: OrdersFile, *, exported_at: datetime | None) -> Counts:
-    """What `save` would count or refuse now. It writes nothing and takes no lock."""
-    return _Merge(file, write=False).run(exported_at)
+    """What an import would count or refuse now. It writes nothing and takes no lock."""
+    return _Merge(file, exported_at).run(file.records, _names(file.records))
+
+
+def _names(records: list[OrderRecord]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for record in records:
+        if record.email:
+            names[record.email] = record.customer_name or names.get(record.email, "")
+    return names
 
 
 class _Merge:
-    def __init__(self, file: OrdersFile, *, write: bool) -> None:
-        """Does all that needs no lock."""
-        self._file = file
-        self._write = write
+    def __init__(
+        self, file: OrdersFile, exported_at: datetime | None, *, spare_ids: list[UUID] | None = None
+    ) -> None:
+        """It writes only if it is given ids for new customers."""
+        self._size = len(file.records)
+        self._write = spare_ids is not None
+        self._spare_ids = repeat(uuid4()) if spare_ids is None else iter(spare_ids)
         self._counts = Counts()
         self._problems = Problems()
+        self._reviser = Reviser(file, exported_at, self._problems)
         self._customer_ids: dict[str, UUID] = {}
         self._new_emails: set[str] = set()
-        self._names: dict[str, str] = {}
-        for record in file.records:
-            if email := record.email:
-                self._names[email] = record.customer_name or self._names.get(email, "")
-        # Random, but used in order, so that two indexes grow at their ends.
-        self._spare_ids = iter(sorted((uuid4() for _ in self._names), key=int))
+        self.changed: list[OrderRecord] = []
+        self.changed_emails: set[str] = set()
 
-    def run(self, exported_at: datetime | None) -> Counts:
-        self._reviser = Reviser(self._file, exported_at, self._problems)
-        names, everything = self._names, self._file.records
+    def run(self, everything: list[OrderRecord], names: dict[str, str]) -> Counts:
         for people in _batches(progress(names.items(), "Customers", total=len(names))):
             self._merge_customers(dict(people))
         arrivals: list[OrderRecord] = []
@@ -82,6 +108,7 @@ class _Merge:
             arrivals += self._merge_orders(records)
         self._check_spellings(arrivals)
         self._problems.refuse_if_any()
+        self._counts.unchanged = self._size - len(self.changed)
         return self._counts
 
     def _merge_customers(self, names: dict[str, str]) -> None:
@@ -94,6 +121,7 @@ class _Merge:
         self._counts.customers_renamed += len(renamed)
         new = {email: next(self._spare_ids) for email in names if email not in self._customer_ids}
         self._new_emails.update(new)
+        self.changed_emails.update(new, (email for _, email, _ in renamed))
         self._customer_ids |= new
         if not self._write:
             return
@@ -120,12 +148,13 @@ class _Merge:
                 orders.append(order)
             if lines != lines_before:
                 new_lines[record.id] = lines
+            if order == before and lines == lines_before:
+                continue
+            self.changed.append(record)
             if before is None:
                 self._counts.created += 1
-            elif order != before or lines != lines_before:
-                self._counts.updated += 1
             else:
-                self._counts.unchanged += 1
+                self._counts.updated += 1
             is_known = record.email and record.email not in self._new_emails
             if is_known and order.customer_id != (before and before.customer_id):
                 arrivals.append(record)

@@ -79,7 +79,7 @@ class Table:
             if self._spellings.count(_spelling(title)) > 1
         ]
         problems = [Problem(cause, self._header[0]) for cause in causes]
-        if len(self.lacks) > 1:
+        if self.lacks and self.layout is PLAIN:
             problems.append(Problem(_OTHER_LAYOUT))
         if problems:
             raise ImportRefused(*problems)

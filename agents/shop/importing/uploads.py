@@ -24,9 +24,10 @@ def keep(content: bytes, *, name: str, user: User) -> OrderUpload:
 
 def confirm(upload: OrderUpload, file: OrdersFile, *, exported_at: datetime | None) -> None:
     """Does nothing the second time."""
+    ready = saving.Import(file, exported_at=exported_at)
     with writing():
         lock_gate()
         this = OrderUpload.objects.filter(pk=upload.pk)
         if this.filter(imported_at=None).update(imported_at=timezone.now(), content=b""):
-            counts = saving.save(file, exported_at=exported_at, user=upload.user)
+            counts = ready.save(upload.user)
             this.update(counts=asdict(counts))

@@ -109,7 +109,8 @@ def _read(options: dict[str, Any]) -> tuple[OrdersFile, datetime]:
 
 
 def _save(file: OrdersFile, exported_at: datetime) -> str:
-    return f"Imported into {_place()}: {_in_words(saving.save(file, exported_at=exported_at))}."
+    counts = saving.Import(file, exported_at=exported_at).save()
+    return f"Imported into {_place()}: {_in_words(counts)}."
 
 
 def _rehearse(file: OrdersFile, exported_at: datetime) -> str:
