@@ -13,10 +13,12 @@ from approvals import events
 from approvals.hooks import Stuck, StuckSource, hooks
 from approvals.locks import writing
 from approvals.models import Action, Decision, State
+from approvals.models.actions import PAID_TWICE
 from approvals.wording import listed
 
-_ENDED_BADLY = (State.FAILED, State.REVERSED, State.EXPIRED)
-CAN_BE_HANDLED = (*_ENDED_BADLY, State.DENIED)
+_ENDED_BADLY = (
+    Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED]) | Q(code=PAID_TWICE)
+) & Q(handled_at=None, read_only=False)
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
 
 
@@ -37,7 +39,7 @@ def cause_of(action: Action) -> str:
 def mark_handled(action_id: UUID, *, user: User) -> None:
     """A person has followed up a call that ended badly. Open calls cannot be dismissed."""
     with writing():
-        unhandled = Action.objects.filter(pk=action_id, state__in=CAN_BE_HANDLED, handled_at=None)
+        unhandled = Action.objects.filter(_ENDED_BADLY, pk=action_id)
         if action := unhandled.locked().first():
             action.handled_at = timezone.now()
             action.save(update_fields=["handled_at"])
@@ -71,9 +73,8 @@ def _stuck_actions() -> QuerySet[Action]:
     stalled_before = timezone.now() - settings.STALLED_AFTER
     return Action.objects.filter(
         Q(state__in=[State.APPROVED, State.PENDING, State.UNKNOWN])
-        | Q(state__in=_ENDED_BADLY, handled_at=None, read_only=False)
-        # No run is waiting to hear that a new attempt was denied.
-        | Q(state=State.DENIED, handled_at=None, retry_of__isnull=False)
+        | _ENDED_BADLY
+        | Q(state=State.RELEASED, attempts__gt=0)
         | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
         | Q(Exists(_groups_with_nobody_to_sign()), state=State.WAITING)
     )
@@ -111,6 +112,8 @@ def _cause(action: Action) -> str:
             return f"{action.message} It will not be sent again: check with the provider."
         case State.UNKNOWN:
             return f"{action.message} Countersign is finding out whether it went through."
+        case State.RELEASED if action.attempts:
+            return f"{action.message} Nothing was sent, and it will be tried again."
         case State.RELEASED | State.EXECUTING:
             return NO_WORKER
         case _:

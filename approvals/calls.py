@@ -99,6 +99,10 @@ class NeedsPerson(Pending):
         super().__init__(self.CODE, message)
 
 
+class NotSent(Coded):
+    """Raised by a tool when this attempt certainly did not arrive, and a later one might."""
+
+
 class Inconclusive(Coded):
     """Raised by a tool that cannot tell what happened. Like any error, but in its own words."""
 

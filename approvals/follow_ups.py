@@ -1,19 +1,18 @@
 """After a call has gone wrong: asking the provider again, a person's word, and a new attempt."""
 
-from collections.abc import Callable
 from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
 from django.utils import timezone
 
-from approvals import canonical, events, execution
-from approvals.calls import NeedsPerson
+from approvals import answers, canonical, events, execution
+from approvals.answers import Answer
 from approvals.decisions import Invalid, NotAllowed, Overtaken
-from approvals.execution import Answer
 from approvals.hooks import hooks
 from approvals.judging import judge_and_route
 from approvals.locks import lock_gate, writing
 from approvals.models import Action, Resolution, State
+from approvals.models.actions import RECORDED
 
 CAN_BE_CHECKED = (State.UNKNOWN, State.PENDING, State.FAILED, State.SUCCEEDED)
 CAN_BE_RETRIED = (State.FAILED, State.REVERSED, State.EXPIRED)
@@ -26,21 +25,24 @@ def may_settle(user: User) -> bool:
 
 def can_be_checked(action: Action) -> bool:
     has_look_up = bool(action.definition and action.definition.look_up)
-    by_hand = action.code == NeedsPerson.CODE
-    return has_look_up and bool(action.sent_at) and action.state in CAN_BE_CHECKED and not by_hand
+    was_sent = bool(action.sent_at) and not action.is_by_hand
+    return has_look_up and was_sent and action.state in CAN_BE_CHECKED
 
 
 def recordable_outcomes(action: Action) -> list[State]:
-    """What a person may vouch for. A provider that says "pending" will speak for itself."""
-    if action.state == State.UNKNOWN or action.code == NeedsPerson.CODE:
+    """What a person may vouch for. A payment that the provider has on file will speak for itself."""
+    on_file = isinstance(action.result, dict) and "reference" in action.result
+    if action.state == State.UNKNOWN or (action.state == State.PENDING and not on_file):
         return [State.SUCCEEDED, State.FAILED]
-    on_their_word = action.state == State.SUCCEEDED and action.money and action.resolutions.exists()
-    return [State.REVERSED] if on_their_word else []
+    undoable = action.state == State.SUCCEEDED and action.money and action.rests_on_a_word
+    return [State.REVERSED] if undoable else []
 
 
 def can_be_retried(action: Action) -> bool:
-    retried = Action.objects.filter(retry_of=action).exists()
-    return action.state in CAN_BE_RETRIED and not (action.read_only or action.dry_run or retried)
+    failed = action.state in CAN_BE_RETRIED or (action.state == State.DENIED and action.retry_of_id)
+    if not failed or action.read_only or action.dry_run:
+        return False
+    return not (Action.objects.filter(retry_of=action).exists() or action.is_superfluous())
 
 
 def check_again(action_id: UUID) -> str:
@@ -52,15 +54,8 @@ def check_again(action_id: UUID) -> str:
     if answer.state == State.UNKNOWN:
         nothing = "The provider has no record of it. That does not prove that it failed."
         return hooks.redacted(answer.message) or nothing
-    _take(action_id, answer)
+    answers.hear(action_id, answer)
     return f"The provider's answer: {answer.state}."
-
-
-def learn(action_id: UUID, outcome: Callable[[], object]) -> None:
-    """Take in news from the provider. `outcome` returns or raises as a `look_up` does."""
-    answer = execution.ask(Action.objects.get(pk=action_id), outcome)
-    if answer.state != State.UNKNOWN:
-        _take(action_id, answer)
 
 
 def record_outcome(
@@ -84,14 +79,14 @@ def record_outcome(
         events.RESOLVED.record(
             action.about, user=user, outcome=outcome, **events.summary_of(action)
         )
-        if outcome == State.SUCCEEDED:
-            execution.record(
-                action_id, Answer(State.SUCCEEDED, result={"reference": reference.strip()})
-            )
-        else:
-            _take(
-                action_id, Answer(State.FAILED, "recorded", "A person found that it was not paid.")
-            )
+        if outcome != State.SUCCEEDED:
+            answers.hear(action_id, Answer(State.FAILED, RECORDED, "A person found it unpaid."))
+            return
+        if action.is_by_hand:
+            action.sent_at = timezone.now()  # Limits count it from now, not from when it was set.
+        answers.apply(
+            action, Answer(State.SUCCEEDED, RECORDED, result={"reference": reference.strip()})
+        )
 
 
 def try_again(action_id: UUID, *, user: User) -> Action:
@@ -111,15 +106,6 @@ def try_again(action_id: UUID, *, user: User) -> Action:
         events.RETRIED.record(failed.about, user=user, **events.summary_of(failed))
         judge_and_route(attempt, attempt.policy.rules_in_force())
     return attempt
-
-
-def _take(action_id: UUID, answer: Answer) -> None:
-    with writing():
-        execution.record(action_id, answer)
-        if answer.state == State.FAILED:
-            execution.reverse(
-                action_id, code=answer.code, message=answer.message, evidence=answer.result
-            )
 
 
 def _successor(failed: Action, user: User) -> Action:

@@ -1,6 +1,8 @@
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from django import forms
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 
 from approvals.hooks import hooks
@@ -39,7 +41,12 @@ class InboxFilter(forms.Form):
 
 
 class InboxPoll(InboxFilter):
-    since = forms.DateTimeField()
+    since = forms.DateTimeField(
+        validators=[
+            MaxValueValidator(datetime(9000, 1, 1, tzinfo=UTC)),
+            MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
+        ]
+    )
     shown = forms.Field(required=False, widget=forms.MultipleHiddenInput)
 
     def clean_shown(self) -> list[object]:

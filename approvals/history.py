@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet, Sum
 
+from approvals.calls import NeedsPerson
 from approvals.models import Action, Decision, Rule, State
 from approvals.models.actions import MAX_SENDS, OPEN
 
@@ -14,8 +15,10 @@ CAUTION = timedelta(hours=24)
 """How long a payment makes its look-alikes, and a refusal its subject, need a person."""
 
 # Such a call counts at any age, or a backlog could go out all at once.
-_MAY_YET_BE_SENT = Q(state=State.RELEASED) | Q(
-    state__in=[State.EXECUTING, State.UNKNOWN], attempts__lt=MAX_SENDS, due_at__isnull=False
+_MAY_YET_BE_SENT = (
+    Q(state=State.RELEASED)
+    | Q(state=State.PENDING, code=NeedsPerson.CODE)
+    | Q(state__in=[State.EXECUTING, State.UNKNOWN], sends__lt=MAX_SENDS, due_at__isnull=False)
 )
 
 PER_FIELD = {"customer": "customer", "subject": "subject", "requester": "requester_id"}
@@ -91,5 +94,5 @@ def _same_subject(action: Action) -> QuerySet[Action]:
     others = Action.objects.filter(dry_run=False).exclude(pk=action.pk)
     # Leaving the order out must not be a way round: such a call is about all of its customer's.
     if action.subject:
-        return others.filter(subject=action.subject)
+        return others.filter(Q(subject=action.subject) | Q(subject="", customer=action.customer))
     return others.filter(customer=action.customer)

@@ -79,7 +79,7 @@ def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
 
 
 def _assess(action: Action, tool: Tool) -> None:
-    proposal = Proposal(customer=action.customer, requested_at=action.created_at)
+    proposal = Proposal(customer=action.customer, requested_at=action.first_attempt().created_at)
     assessment = tool.assess(proposal, action.effective_arguments)
     if len(assessment.subject) > 100:
         raise Refusal("invalid_arguments", "The subject is longer than 100 characters.")

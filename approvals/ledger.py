@@ -28,7 +28,7 @@ def post(action: Action, kind: LedgerEntry.Kind) -> None:
         customer=action.customer,
         amount_minor=sign * (action.amount_minor or 0),
         currency=action.currency,
-        reference=str(receipt.get("reference", "")),
+        reference=str(receipt.get("reference", ""))[:255],
     )
 
 

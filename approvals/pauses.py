@@ -30,8 +30,12 @@ def pause(*, agent: str = EVERYTHING, user: User) -> None:
         events.PAUSED.record(About(agent=agent), user=user)
         # Unsent calls go back on hold, where they can be rejected and will meet any new rule.
         for action in _writes_by(agent).filter(state=State.RELEASED).locked():
-            action.released_at = None
-            move(action, State.APPROVED, code="paused", message=f"{switch}.")
+            hold(action, f"{switch}.")
+
+
+def hold(unsent: Action, message: str) -> None:
+    unsent.released_at = None
+    move(unsent, State.APPROVED, code="paused", message=message)
 
 
 def resume(*, agent: str = EVERYTHING, user: User) -> None:

@@ -17,7 +17,7 @@ _NEXT: dict[str, set[State]] = {
     State.WAITING: _JUDGED | {State.REJECTED, State.EXPIRED, State.CANCELLED},
     State.APPROVED: _JUDGED | {State.REJECTED, State.CANCELLED},
     State.RELEASED: {State.EXECUTING, State.APPROVED},
-    State.EXECUTING: _ANSWERED,
+    State.EXECUTING: _ANSWERED | {State.RELEASED},
     State.PENDING: {State.SUCCEEDED, State.FAILED},
     State.UNKNOWN: _ANSWERED - {State.UNKNOWN},
     State.FAILED: {State.SUCCEEDED},  # A late success is always posted.
@@ -48,6 +48,9 @@ def move(
     if not can_move(action, state):
         raise IllegalMove(f"Action {action.pk} cannot go from {action.state} to {state}.")
     is_new = not action.state
+    # Whoever asked or signed is told of a denial. Nobody is watching one that comes later.
+    if state == State.DENIED and action.state != State.APPROVED and not action.retry_of_id:
+        action.handled_at = timezone.now()
     action.state, action.code, action.message = state, code, message
     action.changed_at = timezone.now()
     if not action.is_open:

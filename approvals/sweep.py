@@ -19,10 +19,11 @@ def sweep() -> None:
         decisions.expire_if_overdue(action_id)
     for action_id in _batch(due.filter(state=State.EXECUTING)):
         execution.give_up_on_worker(action_id)
-    for action_id in _batch(due.filter(state=State.APPROVED)):
-        _judge_again(action_id)
     send_again("approvals.execute", Action.objects.filter(state=State.RELEASED))
     send_again("approvals.recover", Action.objects.filter(state__in=[State.PENDING, State.UNKNOWN]))
+    # Last, because only this can wait on the gate's lock.
+    for action_id in _batch(due.filter(state=State.APPROVED)):
+        _judge_again(action_id)
 
 
 def _batch(actions: QuerySet[Action]) -> list[UUID]:

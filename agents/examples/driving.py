@@ -13,13 +13,13 @@ from approvals.models import Action, State
 
 
 def finish_work() -> None:
-    """Return once every run has ended or waits for a person or a busy model.
+    """Return once every run has ended or waits for a person or a busy model or provider.
 
     It makes the same calls as the Celery tasks, so it is safe beside any number of workers.
     """
     while True:
         queued = _ready().filter(status=Run.Status.QUEUED).order_by("created_at")
-        released = Action.objects.filter(state=State.RELEASED).order_by("created_at")
+        released = _unsent().order_by("created_at")
         if action := released.first():
             execution.execute(action.pk)
         elif run := queued.first():
@@ -32,12 +32,18 @@ def finish_work() -> None:
             return
 
 
+def _unsent() -> QuerySet[Action]:
+    return Action.objects.filter(state=State.RELEASED).exclude(
+        attempts__gt=0, due_at__gt=timezone.now()
+    )
+
+
 def _ready() -> QuerySet[Run]:
     return Run.objects.exclude(retry_at__gt=timezone.now())
 
 
 def _someone_else_is_working() -> bool:
     # One query, because work passes back and forth between runs and actions.
-    sending = Action.objects.filter(state__in=[State.RELEASED, State.EXECUTING])
+    sending = _unsent() | Action.objects.filter(state=State.EXECUTING)
     thinking = _ready().filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
     return sending.values("pk").union(thinking.values("pk")).exists()

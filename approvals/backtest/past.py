@@ -50,12 +50,14 @@ class Past:
     def look_alike(self, action: Action) -> LookAlike | None:
         if action.is_untimed:
             return None
-        states = (state for state in ("open", "paid") if (state, *_terms(action)) in self._totals)
-        state = next(states, None)
-        return LookAlike(_SOME_CALL, is_open=state == "open") if state else None
+        for state in ("open", "paid"):
+            if any((state, topic, *_terms(action)) in self._totals for topic in _asked(action)):
+                return LookAlike(_SOME_CALL, is_open=state == "open")
+        return None
 
     def turned_down(self, action: Action) -> UUID | None:
-        return _SOME_CALL if ("turned down", _topics(action)[0]) in self._totals else None
+        found = any(("turned down", topic) in self._totals for topic in _asked(action))
+        return _SOME_CALL if found else None
 
     def remember(
         self, action: Action, fate: Fate, *, own_policy: bool, recurs: Callable[[str], bool]
@@ -72,8 +74,8 @@ class Past:
             self._remember_money(action, fate)
 
     def _remember_money(self, action: Action, fate: Fate) -> None:
-        for topic in _topics(action):
-            terms = (topic, *_terms(action)[1:])
+        for topic in _filed(action):
+            terms = (topic, *_terms(action))
             self._add(("open", *terms), (action.created_at, fate.open_until))
             if fate.paid_at:
                 self._add(("paid", *terms), (fate.paid_at, fate.paid_at + CAUTION))
@@ -100,15 +102,21 @@ def _counts(rule: Rule, action: Action, *, own_policy: bool) -> bool:
 
 def _group(rule: Rule, action: Action) -> Hashable:
     if rule.per == Rule.Per.SUBJECT:
-        return id(rule), _topics(action)[0]
+        return id(rule), _asked(action)[0]
     return id(rule), getattr(action, PER_FIELD[rule.per]) if rule.per else None
 
 
-def _topics(action: Action) -> list[tuple[str, str]]:
-    """What a call is about, most specific first."""
-    customer = ("customer", action.customer)
-    return [("subject", action.subject), customer] if action.subject else [customer]
+def _filed(action: Action) -> list[tuple[str, str]]:
+    own = ("order", action.subject) if action.subject else ("no order", action.customer)
+    return [own, ("customer", action.customer)]
+
+
+def _asked(action: Action) -> list[tuple[str, str]]:
+    """Where to look for calls on the same subject. One with no order is about them all."""
+    if action.subject:
+        return [("order", action.subject), ("no order", action.customer)]
+    return [("customer", action.customer)]
 
 
 def _terms(action: Action) -> tuple[Hashable, ...]:
-    return _topics(action)[0], action.tool, action.amount_minor, action.currency
+    return action.tool, action.amount_minor, action.currency

@@ -42,6 +42,8 @@ SPENT = (*IN_FLIGHT, State.SUCCEEDED)
 
 
 MAX_SENDS = 5
+RECORDED = "recorded"
+PAID_TWICE = "paid_twice"
 
 
 class ActionQuerySet(models.QuerySet["Action"]):
@@ -121,7 +123,8 @@ class Action(models.Model):
     code = models.CharField(max_length=64, blank=True)
     message = models.TextField(blank=True)
     result = models.JSONField(null=True, blank=True)
-    attempts = models.PositiveIntegerField(default=0)
+    attempts = models.PositiveIntegerField(default=0, help_text="Leases taken, look-ups included.")
+    sends = models.PositiveSmallIntegerField(default=0, help_text="Attempts that may have arrived.")
 
     created_at = models.DateTimeField(default=timezone.now)
     changed_at = models.DateTimeField(default=timezone.now)
@@ -146,6 +149,7 @@ class Action(models.Model):
             models.Index(fields=["subject"], name="action_by_subject"),
             models.Index(fields=["customer", "created_at"], name="action_by_customer"),
             models.Index(fields=["due_at"], name="action_due", condition=Q(due_at__isnull=False)),
+            models.Index(fields=["code"], name="action_paid_twice", condition=Q(code=PAID_TWICE)),
             models.Index(fields=["key"], name="action_by_key", condition=~Q(key="")),
         ]
         constraints = [
@@ -192,6 +196,15 @@ class Action(models.Model):
         return ", ".join(dict.fromkeys(str(each.user) for each in self.decisions.all()))
 
     @property
+    def is_by_hand(self) -> bool:
+        return self.code == NeedsPerson.CODE
+
+    @property
+    def rests_on_a_word(self) -> bool:
+        """Whether its outcome is a person's report, which the provider has not confirmed."""
+        return self.code == RECORDED
+
+    @property
     def is_untimed(self) -> bool:
         return self.imported == "untimed"
 
@@ -206,7 +219,7 @@ class Action(models.Model):
 
     @property
     def status_label(self) -> str:
-        if self.code == NeedsPerson.CODE:
+        if self.is_by_hand:
             return "To do by hand"
         paid = self.state == State.SUCCEEDED and self.money
         return "Paid" if paid else self.get_state_display()
@@ -238,3 +251,17 @@ class Action(models.Model):
             customer=self.customer,
             subject=self.subject,
         )
+
+    def first_attempt(self) -> "Action":
+        return self.retry_of.first_attempt() if self.retry_of else self
+
+    def other_attempts(self) -> list["Action"]:
+        """The earlier and later tries at this same payment, read afresh."""
+        attempts = list(Action.objects.filter(pk=self.first_attempt().pk))
+        while later := Action.objects.filter(retry_of=attempts[-1]).first():
+            attempts.append(later)
+        return [each for each in attempts if each.pk != self.pk]
+
+    def is_superfluous(self) -> bool:
+        """Whether this is a new attempt at a payment that has since turned out to be made."""
+        return bool(self.retry_of_id) and any(each.state in SPENT for each in self.other_attempts())

@@ -91,7 +91,9 @@ class LedgerEntry(models.Model):
     customer = models.CharField(max_length=64, blank=True, db_index=True)
     amount_minor = models.BigIntegerField(help_text="Negative for a reversal.")
     currency = models.CharField(max_length=3)
-    reference = models.TextField(blank=True, help_text="The provider's id for the payment.")
+    reference = models.CharField(
+        max_length=255, blank=True, db_index=True, help_text="The provider's id for the payment."
+    )
     at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

@@ -3,13 +3,13 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import Group
+from django.db import OperationalError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_http_methods, require_safe
 
 from approvals import allowances, attention, decisions, follow_ups, inbox
-from approvals.calls import NeedsPerson
 from approvals.canonical import digest
 from approvals.forms import DecisionForm, OutcomeForm
 from approvals.hooks import hooks
@@ -49,6 +49,10 @@ def detail(request: TeamRequest, action_id: UUID) -> HttpResponse:
         action.refresh_from_db()
         form.add_error(None, str(refusal))
         return page(request, action, form, status=STATUS[type(refusal)])
+    except OperationalError:
+        # Most likely the gate's lock timed out behind a large import.
+        form.add_error(None, "Countersign was too busy to take your decision. Send it again.")
+        return page(request, action, form, status=HTTPStatus.CONFLICT)
     return redirect(action)
 
 
@@ -106,15 +110,15 @@ def _progress(request: TeamRequest, action: Action) -> dict[str, Any]:
         "resolutions": action.resolutions.select_related("user"),
         "stuck": stuck,
         "version": digest([action.changed_at, stuck])[:12],
-        "can_be_handled": stuck and action.state in attention.CAN_BE_HANDLED,
+        "can_be_handled": stuck and not action.is_open,
         "next": inbox.mine(request.user).exclude(pk=action.pk).first(),
     }
 
 
 def _follow_up(request: TeamRequest, action: Action) -> dict[str, Any]:
-    went_wrong = action.state in _TROUBLED and action.code != NeedsPerson.CODE
+    went_wrong = action.state in _TROUBLED and not action.is_by_hand
     evidence = action.result if isinstance(action.result, dict) else {}
-    sending = {"idempotency_key": action.pk, "attempts": action.attempts}
+    sending = {"idempotency_key": action.pk, "times_sent": action.sends}
     return {
         "evidence": evidence | sending if went_wrong else {},
         "can_check": went_wrong and follow_ups.can_be_checked(action),

@@ -4,7 +4,8 @@ from django.conf import settings
 
 from agents import runs
 from agents.models import Agent
-from approvals import attention, decisions
+from agents.shop.models import Order
+from approvals import attention, decisions, pauses
 
 
 def causes():
@@ -52,3 +53,13 @@ def test_an_open_call_cannot_be_dismissed(shop, clock):
     clock.shift(timedelta(hours=1))
     attention.mark_handled(action.pk, user=shop.sam)
     assert attention.count() == 1
+
+
+def test_a_signed_request_that_is_denied_while_on_hold_is_listed(shop, clock):
+    action = shop.refund(shop.order("200"), "150")
+    pauses.pause(user=shop.fran)
+    decisions.approve(action.pk, user=shop.sam)
+    Order.objects.update(refunded_elsewhere_minor=6000)
+    clock.shift(60)
+    shop.sweep()
+    assert causes() == ["Only $140.00 is left to refund on order ORD-1001."]

@@ -6,7 +6,7 @@ from django.db import connection, transaction
 
 from agents.shop import sandbox
 from agents.shop.setup import over
-from approvals import attention, execution
+from approvals import answers, attention, execution
 from approvals.calls import Declined, Pending, Receipt
 from approvals.models import LedgerEntry, State
 from approvals.models.actions import MAX_SENDS
@@ -78,7 +78,7 @@ def test_state_ledger_and_event_commit_together_or_not_at_all(pay, monkeypatch):
 
     monkeypatch.setattr(Event.objects, "create", fail)
     with pytest.raises(OSError, match="disk full"):
-        execution.record(action.pk, execution.Answer(State.SUCCEEDED))
+        answers.hear(action.pk, answers.Answer(State.SUCCEEDED))
     assert (fresh(action).state, LedgerEntry.objects.count()) == ("unknown", 0)
 
 
@@ -154,7 +154,9 @@ def test_a_declined_payment_fails_with_no_entry_and_stays_in_view_until_handled(
 def test_a_payment_that_fails_later_is_reversed_once(shop, pay):
     action = pay(tools.pay_blind)
     for _ in range(2):
-        execution.reverse(action.pk, code="expired_card", message="The card had expired.")
+        answers.hear(
+            action.pk, answers.Answer(State.FAILED, "expired_card", "The card had expired.")
+        )
     assert (fresh(action).state, shop.ledger()) == ("reversed", ["9.00", "-9.00"])
     assert attention.count() == 1
 
@@ -165,3 +167,12 @@ def test_the_sandbox_pays_once_for_a_key_and_refuses_it_for_other_terms(shop):
     with pytest.raises(Declined, match="already used"):
         sandbox.pay(**payment, money=Money(600, "USD"))
     assert (len(receipts), shop.provider()) == (1, ["5.00"])
+
+
+def test_a_worker_that_outlives_its_lease_cannot_fail_the_next_attempt(shop, pay, clock):
+    def stall_then_decline():
+        clock.shift(settings.LEASE)
+        shop.sweep()
+        raise Declined("not_let_in", "The key was not accepted.")
+
+    assert pay(tools.pay_with_key, stall_then_decline, TimeoutError()).state == "unknown"

@@ -98,3 +98,15 @@ def test_lowering_pays_the_lower_amount_and_the_rest_needs_a_person(shop):
     assert shop.provider() == ["60.00"]
     assert fresh(action).message == "A reviewer lowered $100.00 to $60.00."
     assert "recently_turned_down" in [each.code for each in shop.refund(order, "40").reasons]
+
+
+def test_naming_an_order_is_no_way_round_a_rejection_or_a_look_alike(shop):
+    named = {"order_id": shop.order("400").pk}
+
+    def credit(amount, **more):
+        return shop.submit("grant_store_credit", {"amount": amount, "reason": "x", **more}).action
+
+    credit("40")
+    assert credit("40", **named).code == "duplicate_open"
+    decisions.reject(credit("150").pk, user=shop.sam, note="No.")
+    assert credit("20", **named).code == "recently_turned_down"

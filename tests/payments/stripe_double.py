@@ -121,6 +121,7 @@ class StripeDouble:
         stored = self._stored.get(key)
         if stored and time.time() - stored["at"] < KEY_LIFETIME_SECONDS:
             same = stored["form"] == form
+            self._replayed = same
             return json.loads(stored["reply"]) if same else error(400, kind="idempotency_error")
         reply = None if fault == "500, unpaid" else self._create(form)
         if fault in ("500, unpaid", "500, paid"):
@@ -147,6 +148,7 @@ class StripeDouble:
 
     def _answer(self, method, path, fields, headers):
         with self._lock:
+            self._replayed = False
             key = headers.get("Idempotency-Key")
             self.requests.append({"method": method, "path": path, "key": key, **fields})
             if self.down:
@@ -166,6 +168,7 @@ class StripeDouble:
                 if reply := double._answer(self.command, url.path, fields, self.headers):
                     self.send_response(reply[0])
                     self.send_header("Request-Id", f"req_{len(double.requests)}")
+                    self.send_header("Idempotent-Replayed", str(double._replayed).lower())
                     self.end_headers()
                     self.wfile.write(json.dumps(reply[1]).encode())
 

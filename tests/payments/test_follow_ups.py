@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from pytest_django.asserts import assertContains, assertNotContains
 
@@ -83,13 +85,84 @@ def test_a_new_attempt_needs_a_recorded_failure_and_is_made_once(shop, stripe, u
     assert (shop.ledger(), attention.count()) == (["25.00"], 0)
 
 
-def test_it_is_not_paid_if_the_first_attempt_went_through_after_all(shop, stripe, charge, unknown):
+def paid_late(stripe, charge, action):
+    return stripe.event(stripe.refund(charge, 2500, {"countersign_action": str(action.pk)}))
+
+
+@pytest.mark.parametrize("heard", ["by webhook", "when sending", "when sending again"])
+def test_it_is_not_paid_if_the_first_attempt_went_through_after_all(
+    shop, stripe, charge, unknown, deliver, later, heard
+):
     follow_ups.record_outcome(unknown.pk, user=shop.fran, **FAILED)
     attempt = follow_ups.try_again(unknown.pk, user=shop.fran)
-    stripe.refund(charge, 2500, {"countersign_action": str(unknown.pk)})
-    shop.work()
+    if heard == "when sending again":
+        stripe.faults = ["cut before"]
+        shop.work()
+    event = paid_late(stripe, charge, unknown)
+    if heard == "by webhook":
+        deliver(event)
+    later()
     assert (fresh(unknown).state, fresh(attempt).code) == ("succeeded", "paid_already")
     assert (stripe.paid, shop.ledger()) == ([2500], ["25.00"])
+    assert not (follow_ups.can_be_retried(attempt) or follow_ups.recordable_outcomes(unknown))
+
+
+def test_if_both_attempts_are_paid_a_person_is_told(shop, stripe, charge, unknown, deliver):
+    follow_ups.record_outcome(unknown.pk, user=shop.fran, **FAILED)
+    follow_ups.try_again(unknown.pk, user=shop.fran)
+    shop.work()
+    deliver(paid_late(stripe, charge, unknown))
+    assert shop.ledger() == ["25.00", "25.00"]
+    assert attention.oldest(1)[0].cause.startswith("Paid twice")
+    attention.mark_handled(unknown.pk, user=shop.fran)
+    assert attention.count() == 0
+
+
+def test_a_refund_that_fails_after_the_window_has_closed_can_be_made_again(
+    shop, stripe, charge, send, clock, deliver
+):
+    action = send(shop.order("90", days_ago=20, payment_id=charge["id"]))
+    clock.shift(14 * 86400)
+    stripe.refunds[0]["status"] = "failed"
+    deliver(stripe.event(stripe.refunds[0]))
+    follow_ups.try_again(action.pk, user=shop.fran)
+    shop.work()
+    assert shop.ledger() == ["25.00", "-25.00", "25.00"]
+
+
+def test_a_dashboard_refund_recorded_as_the_outcome_counts_once_and_is_then_final(
+    shop, stripe, charge, order, unknown, deliver
+):
+    refund = stripe.refund(charge, 2500)
+    word = {"outcome": "succeeded", "note": "Made it by hand.", "reference": refund["id"]}
+    follow_ups.record_outcome(unknown.pk, user=shop.fran, **word)
+    assert follow_ups.recordable_outcomes(fresh(unknown)) == ["reversed"]
+    deliver(stripe.event(refund))
+    assert fresh(order).refunded_elsewhere_minor == 0
+    assert follow_ups.recordable_outcomes(fresh(unknown)) == []
+
+
+def test_a_payment_after_a_mistaken_reversal_still_comes_off_the_order(
+    shop, stripe, charge, order, unknown, deliver
+):
+    for outcome in ("succeeded", "reversed"):
+        follow_ups.record_outcome(
+            unknown.pk, user=shop.fran, outcome=outcome, note="x", reference="r"
+        )
+    deliver(paid_late(stripe, charge, unknown))
+    assert fresh(order).refunded_elsewhere_minor == 2500
+
+
+def test_a_task_for_a_person_counts_against_limits_until_a_window_after_it_is_done(
+    shop, stripe, clock
+):
+    shop.rule(measure="count", threshold=1, span="window", window=timedelta(days=1), outcome="deny")
+    task = shop.refund(shop.order("5"))
+    shop.work()
+    clock.shift(timedelta(days=3))
+    assert shop.refund(shop.order("5")).state == "denied"
+    follow_ups.record_outcome(task.pk, user=shop.fran, outcome="succeeded", note="x", reference="r")
+    assert shop.refund(shop.order("5")).state == "denied"
 
 
 def test_it_goes_through_the_gate_and_its_starter_cannot_approve_it(shop, stripe, send):

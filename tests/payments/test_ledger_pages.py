@@ -7,7 +7,8 @@ from django.utils import timezone
 from pytest_django.asserts import assertContains
 
 from agents.shop.models import PaymentSettings
-from approvals import execution
+from approvals import answers
+from approvals.models import State
 
 
 @pytest.fixture
@@ -15,7 +16,10 @@ def client(shop, clock):
     shop.paid_refund(shop.order("150", id="OLD"), reason="=HYPERLINK(1)")
     clock.shift(timedelta(days=2))
     shop.paid_refund(shop.order("40", id="EURO", currency="EUR", email="jo@example.com"))
-    execution.reverse(shop.paid_refund(shop.order("7", id="BACK")).pk, code="x", message="Bounced.")
+    answers.hear(
+        shop.paid_refund(shop.order("7", id="BACK")).pk,
+        answers.Answer(State.FAILED, "x", "Bounced."),
+    )
     return shop.client(shop.aubrey)
 
 

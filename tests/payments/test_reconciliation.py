@@ -62,6 +62,8 @@ def test_a_payment_that_stripe_does_not_have_is_reported_until_it_is_reversed(
         attention.oldest(1)[0].cause == "The ledger has $25.00 for it, and the provider has $0.00."
     )
     assertContains(shop.client(shop.aubrey).get("/ledger/month/"), "Does not tie")
+    clock.shift(timedelta(days=90))
+    assert len(reconcile().differences) == 1
 
     follow_ups.record_outcome(action.pk, outcome="reversed", **word)
     assert reconcile().differences == []
@@ -81,6 +83,13 @@ def test_an_unreachable_stripe_is_in_needs_attention_until_it_answers(stripe):
     stripe.down = False
     reconcile()
     assert attention.count() == 0
+
+
+def test_an_odd_refund_is_taken_as_pending_and_an_unreadable_one_is_reported(stripe, charge):
+    stripe.refund(charge, 100, status=None)
+    assert reconcile().error == ""
+    stripe.refund(charge, "lots")
+    assert "Stripe sent something unexpected: amount" in reconcile().error
 
 
 def test_the_sandbox_is_compared_too(shop):

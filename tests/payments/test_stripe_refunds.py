@@ -2,12 +2,14 @@ import io
 from datetime import timedelta
 
 import pytest
+import stripe as stripe_sdk
 from django.core.management import call_command
 from pytest_django.asserts import assertContains
 
 from agents.shop.models import Order, PaymentSettings
 from agents.shop.payments.reconciliation import reconcile
-from approvals import attention, follow_ups
+from agents.shop.payments.stripe_api import Stripe
+from approvals import attention, follow_ups, pauses
 from approvals.models import LedgerEntry
 from tests.payments.stripe_double import error
 from tests.support.shops import fresh, whole_database
@@ -69,7 +71,6 @@ def test_an_amount_that_stripe_might_misread_is_refused(shop, stripe, send, curr
         "cut after",
         "500, paid",
         error(409, kind="idempotency_error", code="idempotency_key_in_use"),
-        error(429, code="rate_limit"),
         (200, {"what": "junk"}),
     ],
     ids=str,
@@ -101,12 +102,42 @@ def test_once_stripe_may_have_pruned_the_key_it_is_only_looked_up(
     assert (len(stripe.posts), fresh(action).state) == (1, "unknown")
 
 
-def test_an_outage_before_sending_only_delays_the_refund(stripe, order, send, later):
-    stripe.down = True
-    send(order)
-    stripe.down = False
+@pytest.mark.parametrize("trouble", ["down", "rate limit"])
+def test_hours_in_which_nothing_could_be_sent_only_delay_the_refund(
+    stripe, order, send, later, trouble
+):
+    stripe.down, stripe.faults = trouble == "down", [error(429, code="rate_limit")] * 99
+    action = send(order)
     later()
-    assert stripe.paid == [2500]
+    assert "Nothing was sent, and it will be tried again" in attention.cause_of(fresh(action))
+    stripe.down, stripe.faults = False, []
+    later()
+    assert (stripe.paid, {each["key"] for each in stripe.posts}) == ([2500], {str(action.pk)})
+
+
+def test_a_refund_that_came_back_unsent_obeys_a_pause(shop, stripe, order, monkeypatch, later):
+    def pause_and_fail(*arguments):
+        pauses.pause(user=shop.sam)
+        raise stripe_sdk.APIConnectionError("down")
+
+    action = shop.refund(order, "25")
+    with monkeypatch.context() as patch:
+        patch.setattr(Stripe, "refunds_of", pause_and_fail)
+        shop.work()
+    later()
+    assert (fresh(action).code, stripe.posts) == ("paused", [])
+
+
+def test_a_400_on_a_resend_is_a_failure_only_if_it_is_the_stored_reply(
+    shop, stripe, order, send, later
+):
+    stripe.faults = ["500, unpaid", *[error(400, code="parameter_invalid")] * 4]
+    unknown = send(order)
+    later()
+    stripe.faults = ["cut after"]
+    refused = send(shop.order("90", payment_id=stripe.charge(100)["id"]))
+    later()
+    assert (fresh(unknown).state, fresh(refused).state) == ("unknown", "failed")
 
 
 def test_a_deliberate_second_equal_refund_is_paid_under_a_new_key(shop, stripe, order, send):
@@ -185,6 +216,7 @@ def test_stripes_own_approval_is_pending_not_failed(shop, stripe, charge, order,
     action = send(order)
     later()
     assert (fresh(action).state, len(stripe.posts)) == ("pending", 1)
+    assert "failed" in follow_ups.recordable_outcomes(action), "Stripe's approver may say no"
     stripe.refund(charge, 2500, {"countersign_action": str(action.pk)})
     follow_ups.check_again(action.pk)
     assert shop.ledger() == ["25.00"]

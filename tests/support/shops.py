@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from itertools import count
+from unittest.mock import patch
 from uuid import uuid4
 
 from django.apps import apps
@@ -17,7 +18,7 @@ from agents.models import Agent
 from agents.shop.customers import Customers
 from agents.shop.models import Order, PaymentSettings, SandboxPayment
 from approvals import decisions, execution, gate, sweep
-from approvals.models import Action, LedgerEntry, Policy, Rule, State
+from approvals.models import LedgerEntry, Policy, Rule, State
 from approvals.money import Money
 from config import installation
 
@@ -113,13 +114,14 @@ class Shop:
 
     def sweep(self):
         """One pass of both sweeps, and then the tasks that they ask for."""
-        unsettled = Action.objects.filter(state__in=[State.UNKNOWN, State.PENDING])
-        due = set(unsettled.filter(due_at__lte=timezone.now()).values_list("pk", flat=True))
-        sending = set(Action.objects.filter(state=State.EXECUTING).values_list("pk", flat=True))
-        sweep.sweep()
-        run_sweep.sweep()
-        for action_id in due | sending:
-            execution.recover(action_id)
+        with patch("approvals.dispatch.send_on_commit") as hints:
+            sweep.sweep()
+            run_sweep.sweep()
+        for task, row_id in (hint.args for hint in hints.call_args_list):
+            if task == "approvals.recover":
+                execution.recover(row_id)
+            elif task == "approvals.execute":
+                execution.execute(row_id)
         self.work()
 
     def ledger(self):

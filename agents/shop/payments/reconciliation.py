@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING
+from uuid import UUID
 
 from django.urls import reverse
 from django.utils import timezone
+from pydantic import ValidationError
 
 from agents.shop.models import PaymentSettings, Reconciliation, StripeRefund
-from agents.shop.payments import books, plans
+from agents.shop.payments import books, differences, plans
 from agents.shop.payments.events import RECONCILED
-from approvals import follow_ups
+from approvals import follow_ups, toolbox
 from approvals.hooks import Stuck
 from approvals.locks import writing
 from approvals.models import Action, State
@@ -30,18 +32,22 @@ def reconcile(period: timedelta = USUAL_PERIOD) -> Reconciliation:
     unsettled = Action.objects.filter(state__in=[State.UNKNOWN, State.PENDING])
     for action_id in list(unsettled.values_list("pk", flat=True)):
         follow_ups.check_again(action_id)
-    differences = [
+    before = Reconciliation.objects.first() or Reconciliation()
+    # A difference stays until it is mended, however old it gets.
+    earlier = [UUID(each["action"]) for each in before.differences]
+    found = [
         {"action": str(each.action_id), "cause": str(each)}
         for provider in books.WITH_RECORDS
-        # With Stripe unread, our copy of its records is no evidence.
-        if not (error and provider == "stripe")
-        for each in books.differences(provider, since, started_at)
+        for each in differences.behind(
+            provider, books.of_period(provider, since, started_at), also=earlier
+        )
     ]
+    if error:
+        found = before.differences  # With Stripe unread, our copy of its records is no evidence.
     with writing():
-        before = Reconciliation.objects.first() or Reconciliation()
-        if differences != before.differences:
-            RECONCILED.record(differences=len(differences))
-        latest = Reconciliation(pk=1, at=started_at, differences=differences, error=error)
+        if found != before.differences:
+            RECONCILED.record(differences=len(found))
+        latest = Reconciliation(pk=1, at=started_at, differences=found, error=error)
         latest.save()
     return latest
 
@@ -92,6 +98,8 @@ def _read_stripe(since: datetime) -> str:
             _take_in_page(api, page)
     except stripe.StripeError as error:
         return explain(error)
+    except ValidationError as error:
+        return f"Stripe sent something unexpected: {toolbox.explain(error)}"
     return ""
 
 

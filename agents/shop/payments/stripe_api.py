@@ -28,7 +28,7 @@ class Refund(BaseModel):
     id: str
     amount: int
     currency: str
-    status: str
+    status: str | None
     created: datetime
     charge: str | None = None
     payment_intent: str | None = None

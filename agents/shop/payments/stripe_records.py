@@ -1,6 +1,6 @@
 """Bringing our books into line with refunds just read from Stripe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from uuid import UUID
@@ -10,10 +10,10 @@ from django.db.models import Q
 from agents.shop.models import Order, StripeRefund
 from agents.shop.payments.events import REFUND_FOUND
 from agents.shop.payments.stripe_api import Refund
-from approvals import follow_ups
+from approvals import answers
 from approvals.calls import Declined, Pending, Receipt
 from approvals.locks import lock_gate, writing
-from approvals.models import Action, State
+from approvals.models import Action, LedgerEntry, State
 from approvals.money import Money
 from audit.log import About
 
@@ -24,25 +24,29 @@ def outcome(refund: Refund) -> Receipt:
     if refund.status == "succeeded":
         return Receipt(reference=refund.id)
     if refund.has_failed:
-        cause = refund.failure_reason or refund.status
+        cause = refund.failure_reason or str(refund.status)
         raise Declined(cause, f"Stripe could not make the refund: {_words(cause)}.", evidence)
-    cause = refund.pending_reason or refund.status
+    cause = refund.pending_reason or refund.status or "pending"
     raise Pending(
         cause, f"Stripe has the refund and has not made it yet: {_words(cause)}.", evidence
     )
 
 
-def actions_behind(refunds: Iterable[Refund]) -> dict[str, Action]:
-    """By refund id. One that names no action of ours, or another amount, was made elsewhere."""
-    named = {}
+def actions_behind(refunds: Sequence[Refund]) -> dict[str, Action]:
+    """By refund id. One that matches no action of ours, or not its amount, was made elsewhere."""
+    # A person who refunds in Stripe's dashboard links the refund by recording its id.
+    recorded = LedgerEntry.objects.filter(reference__in=[each.id for each in refunds])
+    keys: dict[str, UUID] = dict(recorded.values_list("reference", "action"))
     for refund in refunds:
         with suppress(ValueError):
-            named[refund.id] = UUID(refund.action_key), refund.money
-    sent = Action.objects.exclude(sent_at=None).in_bulk([key for key, _ in named.values()])
+            keys[refund.id] = UUID(refund.action_key)
+    sent = Action.objects.exclude(sent_at=None).in_bulk(keys.values())
     return {
-        refund_id: sent[key]
-        for refund_id, (key, money) in named.items()
-        if key in sent and sent[key].money == money
+        refund.id: action
+        for refund in refunds
+        if (action := sent.get(keys.get(refund.id))) and action.money == refund.money
+        # The ledger has no third entry for a payment that a person reversed in error.
+        if refund.has_failed or not (action.state == State.REVERSED and action.rests_on_a_word)
     }
 
 
@@ -72,7 +76,7 @@ def copy(refunds: Sequence[Refund], ours: dict[str, Action]) -> None:
             charge=each.charge or "",
             amount_minor=each.money.minor,
             currency=each.money.currency,
-            status=each.status,
+            status=each.status or "",
             created_at=each.created,
         )
         for each in sorted(refunds, key=lambda each: each.id)
@@ -80,14 +84,17 @@ def copy(refunds: Sequence[Refund], ours: dict[str, Action]) -> None:
     if rows:
         with writing():
             StripeRefund.objects.bulk_create(
-                rows, update_conflicts=True, unique_fields=["id"], update_fields=["status"]
+                rows,
+                update_conflicts=True,
+                unique_fields=["id"],
+                update_fields=["status", "action_id"],
             )
 
 
 def settle(action: Action, refund: Refund) -> None:
     agreed = (State.FAILED, State.REVERSED) if refund.has_failed else (State.SUCCEEDED,)
-    if action.state not in agreed:
-        follow_ups.learn(action.pk, partial(outcome, refund))
+    if action.state not in agreed or action.rests_on_a_word:
+        answers.hear(action.pk, answers.ask(action, partial(outcome, refund)))
 
 
 def _lower_what_is_left(refund: Refund, elsewhere_minor: int) -> None:

@@ -2,28 +2,35 @@
 
 import stripe
 
+from agents.shop.models import Order
 from agents.shop.payments import stripe_records
 from agents.shop.payments.plans import Plan
 from agents.shop.payments.stripe_api import Refund, Stripe, explain
-from approvals.calls import Call, Coded, Declined, Inconclusive, Pending, Receipt
-from approvals.models.actions import SPENT
+from approvals.calls import Call, Coded, Declined, Inconclusive, NotSent, Pending, Receipt
+from approvals.models import Action
 from approvals.money import Money
 
-# Stripe gives these only after it has checked the key, so they hold for every attempt under it.
-_REFUSED = (stripe.InvalidRequestError, stripe.CardError)
-_NOT_LET_IN = (stripe.AuthenticationError, stripe.PermissionError)
+_REFUSED = (
+    stripe.InvalidRequestError,
+    stripe.CardError,
+    stripe.AuthenticationError,
+    stripe.PermissionError,
+)
 
 
 def send(call: Call, plan: Plan) -> Receipt:
     try:
         api = Stripe(seconds=call.timeout_seconds)
-        refund = _check_payment(api, call, plan)
-    except Declined as objection:
-        raise _unsent(call, objection) from None
-    except (*_REFUSED, *_NOT_LET_IN) as error:
-        raise _unsent(call, _as(Declined, error)) from None
+        refunds = api.refunds_of(plan.payment_id)
+        stripe_records.take_in(refunds, apart_from=call.key)
+        refund = _own(refunds, call)
+        objection = None if refund else _objection(api, call, plan, refunds)
+    except _REFUSED as error:
+        objection = _as(Declined, error)
     except stripe.StripeError as error:
-        raise _as(Inconclusive, error) from None
+        raise _as(NotSent, error) from None
+    if objection:
+        raise _unsent(call, objection)
     refund = refund or _create(api, call, plan)
     stripe_records.copy([refund], stripe_records.actions_behind([refund]))
     return stripe_records.outcome(refund)
@@ -39,44 +46,39 @@ def look_up(call: Call, plan: Plan) -> Receipt | None:
     return stripe_records.outcome(own) if own else None
 
 
-def _check_payment(api: Stripe, call: Call, plan: Plan) -> Refund | None:
-    """Read the payment afresh. Returns this call's refund if an earlier attempt made it."""
-    refunds = api.refunds_of(plan.payment_id)
-    ours = stripe_records.actions_behind(refunds)
-    stripe_records.take_in(refunds, apart_from=call.key)
-    if own := _own(refunds, call):
-        return own
-    if (elsewhere := stripe_records.made_elsewhere(refunds, ours)) > plan.refunded_elsewhere_minor:
-        found = Money(elsewhere, refunds[0].money.currency)
-        raise Declined("refunded_elsewhere", f"Stripe shows {found} refunded outside Countersign.")
-    if any(
-        each.id in ours and ours[each.id].state not in SPENT
-        for each in refunds
-        if not each.has_failed
-    ):
-        raise Declined("paid_already", "An earlier attempt that was taken to have failed was paid.")
+def _objection(api: Stripe, call: Call, plan: Plan, refunds: list[Refund]) -> Coded | None:
+    """Whatever about the payment, as it stands now, the reviewer did not sign for."""
+    if Action.objects.get(pk=call.key).is_superfluous():
+        return Declined("paid_already", "An earlier attempt went through after all.")
+    at_stripe = stripe_records.made_elsewhere(refunds, stripe_records.actions_behind(refunds))
+    on_order = Order.objects.get(pk=call.subject).refunded_elsewhere_minor
+    if (elsewhere := max(at_stripe, on_order)) > plan.refunded_elsewhere_minor:
+        found = Money(elsewhere, call.payment.currency)
+        return Declined("refunded_elsewhere", f"{found} has been refunded outside Countersign.")
     charge = api.charge(plan.payment_id)
     if charge is None:
-        raise Declined("not_charged", "Stripe has no charge for this payment.")
+        return Declined("not_charged", "Stripe has no charge for this payment.")
     if (currency := charge.currency.upper()) != call.payment.currency:
-        raise Declined(
-            "wrong_currency",
-            f"The order is in {call.payment.currency}, but its charge is in {currency}.",
-        )
+        ours = call.payment.currency
+        return Declined("wrong_currency", f"The order is in {ours}, but its charge in {currency}.")
     if api.is_in_dispute(charge):
-        raise Declined("disputed", "The customer has disputed this charge with their bank.")
+        return Declined("disputed", "The customer has disputed this charge with their bank.")
     return None
 
 
 def _create(api: Stripe, call: Call, plan: Plan) -> Refund:
     try:
         return api.refund(plan.payment_id, call.payment, key=call.key)
+    except stripe.RateLimitError as error:
+        raise _as(NotSent, error) from None
     except stripe.StripeError as error:
         if _code(error) == "approval_required":
             raise _as(Pending, error) from None  # Stripe may yet pay it, after its own approval.
-        if isinstance(error, _NOT_LET_IN):
-            raise _unsent(call, _as(Declined, error)) from None
-        raise _as(Declined if isinstance(error, _REFUSED) else Inconclusive, error) from None
+        if not isinstance(error, _REFUSED):
+            raise _as(Inconclusive, error) from None
+        # Stripe refuses some requests before it looks at the key. A stored refusal is the first's.
+        stored = (error.headers or {}).get("Idempotent-Replayed") == "true"
+        raise (_as(Declined, error) if stored else _unsent(call, _as(Declined, error))) from None
 
 
 def _own(refunds: list[Refund], call: Call) -> Refund | None:

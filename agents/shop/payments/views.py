@@ -13,7 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.shop.models import Reconciliation
-from agents.shop.payments import books
+from agents.shop.payments.month_end import ties
 from approvals.hooks import hooks
 from approvals.models import LedgerEntry
 from approvals.money import Money
@@ -41,7 +41,7 @@ def month_end(request: HttpRequest) -> HttpResponse:
         following = (first + timedelta(days=31)).replace(day=1)
         zone = timezone.get_current_timezone()
         start, end = (datetime.combine(day, time.min, zone) for day in (first, following))
-        context |= {"month": first, "ties": list(books.ties(start, end))}
+        context |= {"month": first, "ties": list(ties(start, end))}
     return render(request, "shop/month_end.html", context)
 
 

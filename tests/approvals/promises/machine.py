@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from agents.shop import sandbox
-from approvals import decisions, execution, gate, pauses, sweep
-from approvals.models import Action, LedgerEntry
+from approvals import answers, decisions, execution, gate, pauses, sweep
+from approvals.models import Action, LedgerEntry, State
 from audit.models import Event
 from tests.approvals.promises import hostile_model as model
 from tests.approvals.promises import world
@@ -270,7 +270,9 @@ class GateMachine(RuleBasedStateMachine):
         call = _choose(self.calls("succeeded"), pick)
         for _ in range(2):
             with self.move():
-                execution.reverse(UUID(call.id), code="expired_card", message="It bounced.")
+                answers.hear(
+                    UUID(call.id), answers.Answer(State.FAILED, "expired_card", "It bounced.")
+                )
                 next(each for each in self.provider.payments if each.key == call.id).bounced = True
 
     @precondition(lambda self: self.writes_until_failure is None)

@@ -1,0 +1,50 @@
+"""The actions on whose total the ledger and the provider disagree."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from uuid import UUID
+
+from agents.shop.payments import books
+from agents.shop.payments.books import Books, Movement
+from agents.shop.payments.plans import Provider
+from approvals.models import Action
+from approvals.money import Money
+
+_CHUNK = 500
+
+
+@dataclass(frozen=True)
+class Difference:
+    action_id: UUID
+    ledger: Money
+    provider: Money
+
+    def __str__(self) -> str:
+        return f"The ledger has {self.ledger} for it, and the provider has {self.provider}."
+
+
+def behind(provider: Provider, period: Books, *, also: Iterable[UUID] = ()) -> list[Difference]:
+    """Each action that moved money in the period is compared over all time."""
+    moved = {each.action_id for each in [*period.ours, *period.theirs] if each.action_id}
+    ids = sorted(moved | set(also))
+    chunks = (ids[first : first + _CHUNK] for first in range(0, len(ids), _CHUNK))
+    return [difference for chunk in chunks for difference in _compare(provider, chunk)]
+
+
+def _compare(provider: Provider, ids: list[UUID]) -> Iterator[Difference]:
+    ours, theirs = map(_totals, books.of_actions(provider, ids))
+    # An open action is between the two sides by nature, and is in Needs attention already.
+    still_open = set(Action.objects.filter(pk__in=ids).open().values_list("pk", flat=True))
+    for key in sorted(ours.keys() | theirs.keys()):
+        action_id, currency = key
+        if ours[key] != theirs[key] and action_id not in still_open:
+            yield Difference(action_id, Money(ours[key], currency), Money(theirs[key], currency))
+
+
+def _totals(movements: list[Movement]) -> Counter[tuple[UUID, str]]:
+    totals: Counter[tuple[UUID, str]] = Counter()
+    for action_id, minor, currency in movements:
+        if action_id:
+            totals[action_id, currency] += minor
+    return totals
