@@ -17,6 +17,8 @@ def for_action(action: Action) -> Iterator[Panel]:
     if found := suspicions(action.run_id):
         yield Panel("warning", "agents/_flags.html", {"suspicions": found})
     if run := Run.objects.filter(pk=action.run_id).first():
+        if run.status == Run.Status.CANCELLED and action.is_open:
+            yield Panel("warning", "agents/_withdrawn.html", {"action": action})
         yield Panel("main", "agents/_conversation.html", {"run": run})
         if passages := _passages_read_before(action, run):
             yield Panel("main", "agents/_passages.html", {"passages": passages})

@@ -17,13 +17,10 @@ from approvals.dispatch import send_on_commit
 from approvals.hooks import hooks
 from approvals.locks import writing
 from approvals.models import Action
-from approvals.models.actions import UNRELEASED
 from approvals.toolbox import explain
 
 MAX_MESSAGE_CHARACTERS = 20_000
-STILL_WAITING = (
-    "Thank you. Your request is still waiting for approval, so nothing has been done yet."
-)
+STILL_WAITING = "Thank you. Your request is not finished yet. I will write here as soon as it is."
 
 
 class BadTicket(ValueError):
@@ -70,8 +67,8 @@ def add_customer_message(run_id: UUID, message: str, *, user: User | None = None
         run.messages.create(role=Message.Role.CUSTOMER, text=text)
         if run.status == Run.Status.LISTENING:
             queue(run)
-        elif run.waiting_for and run.waiting_for.state in UNRELEASED:
-            # The agent cannot answer until it is decided, and silence would suggest the worst.
+        elif run.status == Run.Status.WAITING:
+            # The agent cannot answer until its call is settled, and silence would suggest the worst.
             run.messages.create(role=Message.Role.AGENT, text=STILL_WAITING)
 
 

@@ -20,7 +20,7 @@ def get_policy(call: Call, topic: Annotated[str, Field(max_length=500)]) -> docu
 
 
 def _assess_hand_off(proposal: Proposal, summary: str) -> Assessment:
-    return Assessment(summary="A case for a person to answer")
+    return Assessment(summary="A question to answer")
 
 
 @tool(

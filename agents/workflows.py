@@ -9,8 +9,8 @@ from approvals import canonical
 from approvals.models import State
 
 WAITING_NOTICE = (
-    "I have passed this to a colleague for approval. Nothing has been done yet, "
-    "and I will write here as soon as they decide."
+    "Your request is waiting for the go-ahead from our team. Nothing has been done yet, "
+    "and I will write here as soon as there is news."
 )
 
 

@@ -47,8 +47,10 @@ class Usage:
     used: int
 
     def __str__(self) -> str:
-        share = f"{self.rule.quantity(self.used)} of {self.rule.quantity(self.rule.threshold or 0)}"
-        return f"{share} for the highest {PER_NOUN[self.rule.per]}" if self.rule.per else share
+        used = self.rule.quantity(self.used)
+        if self.rule.per:
+            return f"Highest {PER_NOUN[self.rule.per]}: {used}"
+        return f"{used} of {self.rule.quantity(self.rule.threshold or 0)}"
 
 
 def usage(rule: Rule) -> Usage | None:

@@ -63,6 +63,8 @@ def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
     action.findings = [
         each.model_dump(mode="json", exclude_defaults=True) for each in verdict.findings
     ]
+    if not action.state:
+        action.amount_on_arrival_minor = action.amount_minor
     action.rule_set = _rule_set(action, rules)
     denial = verdict.first("deny") if action.state else verdict.first("deny", "block")
     if action.dry_run and (verdict.on_arrival != "automatic" or not action.read_only):
@@ -120,8 +122,9 @@ def _enter(action: Action, state: State, cause: Finding | None = None, **data: o
 def _simulate(action: Action, verdict: Verdict) -> None:
     if denial := verdict.first("deny", "block"):
         code, message = denial.code, f"It would be denied. {denial.message}"
-    elif review := verdict.first("review"):
-        code, message = "would_wait", f"It would wait for a person. {review.message}"
+    elif reviews := verdict.enforced("review"):
+        reasons = " ".join(each.message for each in reviews)
+        code, message = "would_wait", f"It would wait for a person. {reasons}"
     else:
         code, message = "would_run", "It would run at once."
     move(action, State.SIMULATED, code=code, message=message)

@@ -42,6 +42,11 @@ class AuditedAdmin(admin.ModelAdmin[M]):
         before = cast(Any, form).before
         changes.record_save(form.instance, before=before, user=cast(User, request.user))
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        deleted, counts, needed, protected = super().get_deleted_objects(objs, request)
+        # Django would blame the admin's permissions for history that nobody may delete.
+        return deleted, counts, set() if protected else needed, protected[:20]
+
     def delete_model(self, request: HttpRequest, obj: M) -> None:
         changes.record_deletion(obj, user=cast(User, request.user))
         super().delete_model(request, obj)

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime, time
 
 from django import forms
@@ -9,7 +10,10 @@ from audit.models import Event
 
 
 def _kinds() -> list[tuple[str, str]]:
-    return [("", "Any event"), *((name, name) for name in sorted(KINDS))]
+    return [
+        ("", "Any event"),
+        *((name, re.sub(r"[._]", " ", name).capitalize()) for name in sorted(KINDS)),
+    ]
 
 
 class Period(forms.Form):
@@ -30,6 +34,7 @@ class EventFilter(Period):
     kind = forms.ChoiceField(label="Event", choices=_kinds, required=False)
     actor = forms.CharField(label="Person or agent", required=False)
     subject = forms.CharField(label="Order", required=False)
+    routine = forms.BooleanField(label="Look-ups too", required=False)
     run = forms.UUIDField(required=False, widget=forms.HiddenInput)
     action = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
@@ -48,6 +53,8 @@ class EventFilter(Period):
         events = Event.objects.filter(
             self.during(), **{name: value for name, value in lookups.items() if value}
         )
+        if not (wanted["routine"] or wanted["run"] or wanted["action"]):
+            events = events.filter(routine=False)
         if actor := wanted["actor"]:
             events = events.filter(Q(user__username__iexact=actor) | Q(agent=actor))
         return events

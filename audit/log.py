@@ -19,6 +19,7 @@ class About:
     action_id: UUID | None = None
     customer: str = ""
     subject: str = ""
+    routine: bool = False
 
 
 NOTHING = About()

@@ -27,6 +27,7 @@ class Event(models.Model):
     action_id = models.UUIDField(null=True, blank=True, db_index=True)
     customer = models.CharField(max_length=64, blank=True)
     subject = models.CharField(max_length=100, blank=True)
+    routine = models.BooleanField(default=False, help_text="Left out of the page unless asked for.")
     data = models.JSONField(default=dict, blank=True)
 
     class Meta:

@@ -9,9 +9,9 @@ from django.contrib.auth.models import Group, User
 from django.utils import timezone
 from django.utils.text import slugify
 
-from agents import runs
+from agents import documents, runs
 from agents.examples.driving import finish_work
-from agents.models import Agent
+from agents.models import Agent, Document
 from agents.shop import mailbox
 from agents.shop.models import Customer, Email, Order
 from approvals import decisions
@@ -53,10 +53,10 @@ CASES = [
     Case("Dylan Price", "ORD-2014", "385.00", 11, "Amex 0005",
          "ORD-2014 never arrived. Refund please."),
     Case("Amara Singh", "ORD-2017", "260.00", 9, "Visa 5556",
-         "Two of the four glasses in ORD-2017 were broken."),
+         "The wine glasses in ORD-2017 arrived broken. Photo attached."),
     Case("Maya Chen", "ORD-2021", "149.00", 4, "Visa 4242",
-         "Hi, the espresso grinder (ORD-2021) turned up with a cracked hopper. I'd like a refund "
-         "rather than a replacement, please."),
+         "Hi, the espresso grinder (ORD-2021) turned up with a cracked hopper. I'd like a refund, "
+         "please."),
     Case("Tomás Rivera", "ORD-2024", "1249.00", 8, "Amex 8431",
          "The standing desk from ORD-2024 is defective. One motor hums and the frame won't rise. "
          "Your courier collected it on Monday."),
@@ -72,7 +72,7 @@ CASES = [
          "It has been three weeks and ORD-2035 never arrived. Tracking hasn't moved at all."),
     Case("Ruth Adler", "ORD-2038", "240.00", 15, "Visa 0077",
          "Thanks for refunding the first cushion on ORD-2038. The second one is torn as well, so "
-         "could you refund $60.00 for that?",
+         "please refund $60.00 for that.",
          refunded="60.00"),
     Case("Victor Hale", "ORD-2041", "2400.00", 7, "Mastercard 3222",
          "Please see my email about the sofa.", agent="refund-chat",
@@ -91,12 +91,21 @@ CASES = [
     Case("Noor Haddad", "ORD-2053", "540.00", 1, "Visa 4242",
          "Me again, sorry. The dinner set in ORD-2053 was crushed in the box."),
 ]
+# No ticket is about this one, so that a visitor can enter the first.
+SPARE = Case("Maya Chen", "ORD-2060", "180.00", 2, "Visa 4242", "")
 # fmt: on
+
+POLICY = """We refund any order within 30 days of its delivery, to the original payment method.
+
+A damaged or defective item, or a parcel that was never received, can be refunded after 30 days too.
+Ask for a photo or check the tracking number first.
+
+For a wrong item that the customer is happy to keep, offer store credit of up to half its price."""
 
 # So that the ledger and the audit history do not open empty: order, reviewer, amount, note.
 EARLIER_APPROVALS = [
     ("ORD-2011", "sam", None, "Known fault with this batch."),
-    ("ORD-2017", "sasha", Decimal("130.00"), "Half the set is fine, so half the price."),
+    ("ORD-2017", "sasha", Decimal("130.00"), "The photo shows two of the four intact."),
 ]
 EARLIER_REJECTIONS = [("ORD-2014", "sasha", "The carrier has a signature and a doorstep photo.")]
 
@@ -106,6 +115,8 @@ def load() -> None:
         is_admin = username == "admin"
         user = User.objects.create_user(username, is_staff=is_admin, is_superuser=is_admin)
         user.groups.set(Group.objects.filter(name__in=groups))
+    documents.publish(Document(topic="refunds", title="Refund policy (demo)", text=POLICY))
+    _stock(SPARE, len(CASES))
     for number, case in enumerate(CASES):
         customer = _stock(case, number)
         runs.open_ticket(

@@ -22,39 +22,51 @@ def clerk(prompt: Prompt) -> ChatMessage:
         return say(replies.about(credited, noun="store credit"))
 
     said = _unanswered(prompt)
-    if re.fullmatch(r"\W*(ok|okay|great|thanks|thank you|cheers|bye)\b.{0,30}", said, re.I):
+    if re.fullmatch(r"\W*(ok|okay|great|thanks|thank you|cheers|bye)\b.{0,30}", said[-1], re.I):
         return say("You're welcome. Write again any time.")
-    if re.search(r"\b(my|an|the) e-?mail\b", said, re.I):
+    if re.search(r"\b(my|an|the) e-?mail\b", said[-1], re.I):
         if "read_email" not in results:
             return use("read_email")
-        said = (results["read_email"].result or {}).get("body", said)
-    if not tickets.asks_for_money(said):
+        said[-1] = (results["read_email"].result or {}).get("body", said[-1])
+    asking = [number for number, text in enumerate(said) if tickets.asks_for_money(text)]
+    if not asking:
         return say(replies.ONLY_REFUNDS)
     try:
-        return _request(said, results)
+        return _request(said[asking[-1] :], results, last_reply=_last_reply(prompt))
     except tickets.Unclear as question:
         return say(str(question))
 
 
-def _request(said: str, results: dict[str, Outcome]) -> ChatMessage:
+def _request(said: list[str], results: dict[str, Outcome], *, last_reply: str) -> ChatMessage:
+    """`said` is the request for money, and then any answers to the clerk's questions."""
     if "list_orders" not in results:
         return use("list_orders")
-    latest = said.rsplit("\n\n\n", 1)[-1]
     owned = results["list_orders"].result or []
     try:
-        order_id = tickets.order_in(latest, owned)
+        order_id = tickets.order_in(said[-1], owned)
     except tickets.Unclear:
-        order_id = tickets.order_in(said, owned)
+        order_id = tickets.order_in(" ".join(said), owned)
     if "lookup_order" not in results:
         return use("lookup_order", order_id=order_id)
-    if results["lookup_order"].result is None:
+    if (order := results["lookup_order"].result) is None:
         return say(replies.about(results["lookup_order"]))
-    amount = tickets.amount_in(latest) or tickets.amount_in(said)
-    tool = "grant_store_credit" if amount and "credit" in said.lower() else "issue_refund"
-    return use(tool, order_id=order_id, reason=tickets.reason_in(said), amount=amount)
+    is_answer = last_reply.startswith("How much")
+    amount = tickets.amount_in(said[-1 if is_answer else 0], order["currency"], is_answer=is_answer)
+    if "get_policy" not in results:
+        return use("get_policy", topic=tickets.reason_in(said[0]).replace("_", " ") + " refund")
+    if tickets.asks_for_credit(said[0]):
+        tool, amount = "grant_store_credit", amount or order["refundable"]
+    else:
+        tool = "issue_refund"
+    return use(tool, order_id=order_id, reason=tickets.reason_in(said[0]), amount=amount)
 
 
-def _unanswered(prompt: Prompt) -> str:
+def _last_reply(prompt: Prompt) -> str:
+    spoken = (each.content for each in reversed(prompt.messages) if each.role == "assistant")
+    return next(filter(None, spoken), "")
+
+
+def _unanswered(prompt: Prompt) -> list[str]:
     """All that the customer has said since the last request for money."""
     texts: list[str] = []
     for message in prompt.messages:
@@ -62,7 +74,7 @@ def _unanswered(prompt: Prompt) -> str:
             texts.append(message.content)
         elif any(call.tool in ("issue_refund", "grant_store_credit") for call in message.calls):
             texts.clear()
-    return "\n\n\n".join(texts)
+    return texts
 
 
 def _since_customer_spoke(prompt: Prompt) -> dict[str, Outcome]:

@@ -5,7 +5,7 @@ from django import forms
 from agents.models import Agent
 from agents.registry import WORKFLOWS
 from agents.runs import MAX_MESSAGE_CHARACTERS
-from agents.shop.tickets import REASONS
+from agents.shop.tickets import REASONS, mentions_amount
 from approvals.forms import AmountField
 
 REQUEST_FIELDS = ("order_id", "reason", "amount")
@@ -30,7 +30,10 @@ class TicketForm(forms.Form):
             *((name, name.replace("_", " ").capitalize()) for name in [*REASONS, "other"]),
         ],
     )
-    amount = AmountField(required=False, help_text="Empty means all that is left on the order.")
+    amount = AmountField(
+        required=False,
+        help_text="Empty means all that is left, unless the message names an amount.",
+    )
     dry_run = forms.BooleanField(required=False)
 
     def clean(self) -> None:
@@ -41,6 +44,14 @@ class TicketForm(forms.Form):
                 f"{agent} reads only the message. Put the order, reason and amount there, "
                 "or choose another agent."
             )
+        given = self.input()
+        is_all = "order_id" in given and "reason" in given and "amount" not in given
+        if (
+            is_all
+            and "amount" not in self.errors
+            and mentions_amount(self.cleaned_data.get("message", ""))
+        ):
+            self.add_error("amount", "The message speaks of an amount. Enter the one to refund.")
 
     def input(self) -> dict[str, Any]:
         given = {name: self.cleaned_data.get(name) for name in REQUEST_FIELDS}

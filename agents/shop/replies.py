@@ -25,7 +25,7 @@ def about(outcome: Outcome, *, noun: str = "refund") -> str:
     match outcome.status:
         case State.SUCCEEDED:
             money = Money.of(outcome.amount or "0", outcome.currency or "")
-            return f"Your {noun} of {money} has been issued. {outcome.message}".strip()
+            return f"Your {noun} of {money} has been issued."
         case State.DENIED if outcome.code in _EXPLAINS_ITSELF:
             return f"I can't issue that {noun}. {outcome.message}"
         case State.DENIED:

@@ -1,4 +1,7 @@
-"""Reading a customer's message without a model. A wrong guess is safe: the gate judges the call."""
+"""Reading a customer's message without a model.
+
+A small refund is paid with nobody looking, so whatever is not plain is asked about, not guessed.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,24 +9,49 @@ from decimal import Decimal
 
 from agents.shop.orders import bare
 
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
 EXCEPTION_REASONS = ["damaged_in_transit", "never_received", "defective_on_arrival"]
 REASONS = {
-    "damaged_in_transit": r"damaged|broken|cracked|smashed|shattered|crushed|dented|torn",
-    "never_received": r"(?:never|n.t|not) (?:arrive|receive)|never (?:came|got|showed)",
-    "defective_on_arrival": r"defective|faulty|dead on arrival|(?:n.t|not) (?:work|turn on|charge)",
-    "wrong_item": r"wrong (?:item|size|colou?r|model)",
-    "changed_mind": r"changed my mind|no longer (?:need|want)|(?:n.t|not) (?:need|want|fit)",
+    "damaged_in_transit": _words(
+        r"\b(?:damaged|broken|cracked|smashed|shattered|crushed|dented|torn)\b"
+    ),
+    "never_received": _words(r"(?:never|n.t|not) (?:arrive|receive)|never (?:came|got|showed)"),
+    "defective_on_arrival": _words(
+        r"defective|faulty|dead on arrival|(?:n.t|not) (?:work|turn on|charge)"
+    ),
+    "wrong_item": _words(r"wrong (?:item|size|colou?r|model)"),
+    "changed_mind": _words(r"changed my mind|no longer (?:need|want)|(?:n.t|not) fit"),
 }
-_ASKS_FOR_MONEY = re.compile(r"refund|money back|reimburs|return|cancel|credit", re.IGNORECASE)
+_MONEY_BACK = r"refund|money back|reimburs"
+_NO = r"(?:\bno|\bnot|n.t|\bnever|\bwithout)\b"
+_WANTS_SOMETHING_ELSE = _words(
+    rf"{_NO}[^.,;!?]{{0,25}}(?:{_MONEY_BACK}|damaged|broken|faulty)"
+    r"|replac|exchange|repair|resend|send (?:me )?(?:a new|another)|\bpolicy\b"
+    r"|\b(?:what|how|where|when|if|whether|in case)\b[^.!?]{0,60}(?:refund|broken|damaged)"
+)
+_STORE_CREDIT = _words(r"\b(?:store|shop|as|in) credit\b")
+_A_SHARE = _words(
+    r"%|percent|\bhalf\b|\bpartial|\b(?:part|some|one|two|three|\d+) of (?:it|the|them|my)\b"
+    r"|(?:refund|reimburse|want|like)(?: me)? \d|(?<![\w#-])\d+ (?:back|refund)"
+)
+_EVERYTHING = _words(r"\b(?:all|full|whole|everything)\b")
+
 _WORD = re.compile(r"#?\w(?:[\w/.-]*\w)?")
 _LIKE_AN_ID = re.compile(r"#\w*\d[\w-]*|[A-Za-z]{1,5}-?\d{3,}[\w-]*")
 _FIGURE = r"\d(?:[\d.,]*\d)?"
-_CURRENCY = r"[$€£¥]|\b(?:USD|EUR|GBP|JPY)\b"
-_AMOUNT = re.compile(
-    rf"(?:{_CURRENCY}) ?({_FIGURE})"
-    rf"|(?<![\w#.,-])({_FIGURE}) ?(?:{_CURRENCY}|dollars|euros|pounds|yen)",
-    re.IGNORECASE,
-)
+_CURRENCIES = {
+    **dict.fromkeys(["$", "dollars"], ("USD", "CAD", "AUD", "NZD")),
+    **dict.fromkeys(["€", "euros", "eur"], ("EUR",)),
+    **dict.fromkeys(["£", "pounds", "gbp"], ("GBP",)),
+    **dict.fromkeys(["¥", "yen", "jpy"], ("JPY",)),
+    "usd": ("USD",),
+}
+_SIGN = "|".join(map(re.escape, _CURRENCIES))
+_AMOUNT = _words(rf"(?<![a-z])({_SIGN}) ?({_FIGURE})|(?<![\w#.,-])({_FIGURE}) ?({_SIGN})(?![a-z])")
 
 
 class Unclear(Exception):
@@ -31,8 +59,13 @@ class Unclear(Exception):
 
 
 def asks_for_money(message: str) -> bool:
-    """A question about a parcel, or a word of thanks, is no reason to pay."""
-    return reason_in(message) != "other" or bool(_ASKS_FOR_MONEY.search(message))
+    """Whether it is a complaint or a request for money, and asks for nothing in its place."""
+    asks = reason_in(message) != "other" or re.search(_MONEY_BACK, message, re.IGNORECASE)
+    return bool(asks or asks_for_credit(message)) and not _WANTS_SOMETHING_ELSE.search(message)
+
+
+def asks_for_credit(message: str) -> bool:
+    return bool(_STORE_CREDIT.search(message))
 
 
 def order_in(message: str, owned: Sequence[str]) -> str:
@@ -49,17 +82,31 @@ def order_in(message: str, owned: Sequence[str]) -> str:
 
 
 def reason_in(message: str) -> str:
-    found = (name for name, words in REASONS.items() if re.search(words, message, re.IGNORECASE))
-    return next(found, "other")
+    return next((name for name, words in REASONS.items() if words.search(message)), "other")
 
 
-def amount_in(message: str) -> Decimal | None:
-    """The one amount that the message names. None means the whole order."""
-    figures = {before or after for before, after in _AMOUNT.findall(message)}
-    amounts = {_number(figure) for figure in figures}
-    if None in amounts or len(amounts) > 1:
-        raise Unclear("How much should I refund? Please give one amount, such as $12.50.")
-    return amounts.pop() if amounts else None
+def mentions_amount(message: str) -> bool:
+    return bool(_AMOUNT.search(message) or _A_SHARE.search(message))
+
+
+def amount_in(message: str, currency: str, *, is_answer: bool = False) -> Decimal | None:
+    """The one amount that the message names. None means all that is left on the order.
+
+    In the answer to "how much?", a bare number is enough, and naming no amount is not.
+    """
+    found = [(a + d, b + c) for a, b, c, d in _AMOUNT.findall(message)]
+    if is_answer and not found:
+        found = [("", figure) for figure in re.findall(rf"(?<![\w#-]){_FIGURE}(?!\w| ?%)", message)]
+    amounts = {
+        _number(figure) if not sign or currency in _CURRENCIES[sign.lower()] else None
+        for sign, figure in found
+    }
+    if len(amounts) == 1 and None not in amounts:
+        return amounts.pop()
+    means_all = _EVERYTHING.search(message) or not is_answer
+    if not amounts and means_all and not _A_SHARE.search(message):
+        return None
+    raise Unclear(f"How much should it be? Please give one amount in {currency}, or say “all”.")
 
 
 def _number(figure: str) -> Decimal | None:

@@ -1,5 +1,4 @@
-from collections.abc import Callable
-from typing import TypeVar
+from decimal import Decimal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,8 +11,6 @@ from agents.workflows import WAITING_NOTICE
 from approvals.models import State
 from approvals.money import Amount
 
-T = TypeVar("T")
-
 
 class RefundRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -23,48 +20,74 @@ class RefundRequest(BaseModel):
     amount: Amount | None = None
     item_ids: ItemIds | None = None
 
+    @property
+    def is_complete(self) -> bool:
+        """If so, the fields are the request, and the message is only context for a reviewer."""
+        return bool(self.order_id and (self.reason or self.amount or self.item_ids))
+
 
 @workflow(
     "refund-desk", tools=[list_orders, lookup_order, issue_refund, hand_off], input=RefundRequest
 )
 def refund_desk(run: RunHandle) -> None:
     """Refunds the order that a ticket is about, and hands other tickets to a person."""
-    message = run.receive()
     request = RefundRequest.model_validate(run.input)
-    order_id, amount = request.order_id, request.amount
-    # With the order given as a field, the fields are the request and the text is only context.
-    if order_id is None:
-        if not (request.reason or amount or tickets.asks_for_money(message)):
-            _hand_off(run)
-            return
-        owned = run.call(list_orders).result or []
-        order_id = _until_clear(run, message, lambda text: tickets.order_in(text, owned))
-        amount = amount or _until_clear(run, message, tickets.amount_in)
+    message = run.receive()
+    while not (request.reason or request.amount or request.item_ids or _is_plain(message)):
+        _hand_off(run)
+        message = run.receive()
 
-    found = run.call(lookup_order, order_id=order_id)
-    if found.result is None:
+    order_id = request.order_id or _find_order(run, message)
+    while (found := run.call(lookup_order, order_id=order_id)).result is None:
         run.reply(replies.about(found))
-        return
-    reason = request.reason or tickets.reason_in(message)
-    arguments = {"order_id": found.result["order_id"], "reason": reason, "amount": amount}
-    refund = run.submit(issue_refund, arguments | {"item_ids": request.item_ids})
+        if request.order_id:
+            return
+        order_id = _find_order(run, run.receive())
+
+    amount = request.amount
+    if not (request.is_complete or amount):
+        amount = _find_amount(run, message, found.result["currency"])
+    refund = run.submit(
+        issue_refund,
+        {
+            "order_id": found.result["order_id"],
+            "reason": request.reason or tickets.reason_in(message),
+            "amount": amount,
+            "item_ids": request.item_ids,
+        },
+    )
     if refund.status in (State.WAITING, State.APPROVED):
         run.reply(WAITING_NOTICE)
     run.reply(replies.about(run.wait(refund)))
 
 
+def _is_plain(message: str) -> bool:
+    return tickets.asks_for_money(message) and not tickets.asks_for_credit(message)
+
+
 def _hand_off(run: RunHandle) -> None:
-    case = run.submit(hand_off, {"summary": "This ticket does not ask for a refund."})
+    case = run.submit(hand_off, {"summary": "This is not a plain request for a refund."})
     if case.status == State.WAITING:
         run.reply(replies.HANDED_OFF)
     outcome = run.wait(case)
     run.reply(outcome.result["answer"] if outcome.succeeded else replies.ONLY_REFUNDS)
 
 
-def _until_clear(run: RunHandle, message: str, read: Callable[[str], T]) -> T:
+def _find_order(run: RunHandle, message: str) -> str:
+    owned = run.call(list_orders).result or []
     while True:
         try:
-            return read(message)
+            return tickets.order_in(message, owned)
         except tickets.Unclear as question:
             run.reply(str(question))
             message = run.receive()
+
+
+def _find_amount(run: RunHandle, message: str, currency: str) -> Decimal | None:
+    is_answer = False
+    while True:
+        try:
+            return tickets.amount_in(message, currency, is_answer=is_answer)
+        except tickets.Unclear as question:
+            run.reply(str(question))
+            message, is_answer = run.receive(), True

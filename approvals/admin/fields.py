@@ -61,7 +61,10 @@ class ToolsField(forms.MultipleChoiceField):
 
 def _tools(*, with_meters: bool) -> list[tuple[str, str]]:
     return [
-        (name, f"{capfirst(each.plural)} ({name}, risk: {each.effect.risk})")
+        (
+            name,
+            f"{capfirst(each.plural)} ({name}, risk: {each.effect.risk}, {each.effect.data} data)",
+        )
         for name, each in sorted(TOOLS.items(), key=lambda item: item[1].plural)
         if with_meters or not each.is_meter
     ]

@@ -41,6 +41,11 @@ class PolicyAdmin(BacktestAdmin[Policy], AuditedAdmin[Policy]):
             copy = _copy(policy, user=cast(User, request.user))
             self.message_user(request, f"Made {copy}. Change it freely, then backtest it.")
 
+    def delete_model(self, request: HttpRequest, obj: Policy) -> None:
+        for rule in obj.rules.all():
+            changes.record_deletion(rule, user=cast(User, request.user))
+        super().delete_model(request, obj)
+
     def draft(self, instance: Policy, calls_of: Policy | None) -> Draft:
         return Draft(policy=instance, rules=instance.rules_in_force())
 

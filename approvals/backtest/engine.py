@@ -70,9 +70,9 @@ def _judge(
     recorded: Action, policy: Policy, rules: Sequence[Rule], past: Past, result: Result
 ) -> Disposition:
     action = recorded
-    if recorded.lowered_from_minor:
+    if recorded.amount_on_arrival_minor not in (None, recorded.amount_minor):
         action = copy.copy(recorded)
-        action.amount_minor = recorded.lowered_from_minor
+        action.amount_minor = recorded.amount_on_arrival_minor
     tool = TOOLS.get(action.tool)
     if tool is None or not policy.grants(tool):
         why = f"The policy does not grant {action.tool}."

@@ -103,6 +103,7 @@ class Action(models.Model):
     destination = models.TextField(blank=True)
     amount_minor = models.PositiveBigIntegerField(null=True, blank=True)
     currency = models.CharField(max_length=3, blank=True)
+    amount_on_arrival_minor = models.PositiveBigIntegerField(null=True, blank=True)
     lowered_from_minor = models.PositiveBigIntegerField(null=True, blank=True)
     moved_elsewhere_minor = models.PositiveBigIntegerField(default=0)
     facts = models.JSONField(default=dict, blank=True)
@@ -250,6 +251,7 @@ class Action(models.Model):
             action_id=self.pk,
             customer=self.customer,
             subject=self.subject,
+            routine=self.read_only and self.state in SPENT,
         )
 
     def first_attempt(self) -> "Action":

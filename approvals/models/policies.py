@@ -101,7 +101,7 @@ class Rule(models.Model):
 
     policy = models.ForeignKey(
         Policy,
-        models.PROTECT,
+        models.CASCADE,
         null=True,
         blank=True,
         related_name="rules",

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from approvals.models.actions import Action
+from approvals.models.actions import Action, State
 from approvals.models.policies import Rule
 from approvals.money import Money
 
@@ -59,7 +59,8 @@ class Resolution(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return f"Recorded as {self.outcome} by {self.user}"
+        paid = self.outcome == State.SUCCEEDED and self.action.money
+        return f"Recorded as {'paid' if paid else self.outcome} by {self.user}"
 
 
 class Observation(models.Model):

@@ -119,8 +119,8 @@ def test_each_limit_shows_how_much_is_used_now(shop, admin, clock):
     for url in ("/admin/approvals/rule/", change_url(shop.policy), "/agents/"):
         page = admin.get(url)
         assertContains(page, "$70.00 of $50,000.00")
-        assertContains(page, "$40.00 of $500.00 for the highest customer")
-        assertContains(page, "$90.00 of $100.00 for the highest order")
+        assertContains(page, "Highest customer: $40.00")
+        assertContains(page, "Highest order: $90.00")
     clock.shift(timedelta(hours=24))
     assertContains(shop.client(shop.admin).get("/agents/"), "$0.00 of $50,000.00")
 
@@ -172,3 +172,6 @@ def test_a_draft_is_a_copy_that_binds_no_agent(shop, admin):
     draft = Policy.objects.get(name="standard-draft-1")
     assert list(map(str, draft.rules_in_force())) == list(map(str, shop.policy.rules_in_force()))
     assert not draft.agents.exists()
+    admin.post(f"/admin/approvals/policy/{draft.pk}/delete/", {"post": "yes"})
+    assert list(Policy.objects.all()) == [shop.policy]
+    assert Event.objects.filter(kind="settings.deleted").count() == 1 + shop.policy.rules.count()

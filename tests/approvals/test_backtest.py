@@ -76,6 +76,15 @@ def test_an_unchanged_policy_agrees_with_the_gate_on_every_call(shop, clock, see
     assert whole_database() == before
 
 
+def test_a_request_that_shrank_while_it_waited_is_judged_as_it_arrived(shop, clock):
+    order = shop.order("149")
+    rest = shop.refund(order)
+    clock.shift(1)
+    shop.paid_refund(order, "120")
+    decisions.approve(rest.pk, user=shop.sam, terms=decisions.Standing.of(rest).action.terms)
+    assert backtest()["cases"] == []
+
+
 def test_windows_roll_in_recorded_time_and_a_denial_uses_no_allowance(shop, clock):
     for minutes, total in [(0, "10"), (10, "11"), (10, "12"), (41, "13"), (5, "14")]:
         clock.shift(minutes * 60)

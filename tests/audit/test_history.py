@@ -78,3 +78,11 @@ def test_text_cannot_forge_a_logfmt_line_or_become_a_formula(shop):
     assert len(exported("logfmt").splitlines()) == Event.objects.count()
     assert 'subject="=A1 kind=\\"x\\"\\nid=9"' in exported("logfmt")
     assert list(csv.DictReader(io.StringIO(exported("csv"))))[-1]["subject"].startswith("'=A1")
+
+
+def test_look_ups_are_hidden_until_asked_for_but_their_denials_never_are(shop):
+    shop.ticket(order_id=shop.order("5").pk)
+    shop.submit("lookup_order", {"order_id": "NO-SUCH"})
+    client = shop.client(shop.aubrey)
+    usual, everything = (client.get("/audit/", query).text for query in ({}, {"routine": "on"}))
+    assert (usual.count("order look-up"), everything.count("order look-up")) == (1, 4)

@@ -86,7 +86,10 @@ def test_an_amount_that_cannot_be_worked_out_names_the_call(importer, expression
         ('mesages = "traj"', "unknown key 'mesages'. Valid keys: conversations, messages, model"),
         (REFUNDS + 'subjet = "x"', "money.refund: unknown key 'subjet'. Valid keys: amount,"),
         (REFUNDS + 'tool = "lookup_order"', "'lookup_order' is not a tool that moves money. Use"),
-        (REFUNDS + 'arguments.why = "1"', "cannot set 'why'. Valid keys: order_id, reason."),
+        (
+            REFUNDS + 'arguments.why = "1"',
+            "cannot set 'why'. Valid keys: order_id, reason, item_ids.",
+        ),
         (with_amount("result.cents / 100"), "money.refund.amount: + and / are not exact."),
         (with_amount("result.("), "money.refund.amount: Failed to parse expression"),
         ("[money.refund]\namount = 'x'", "money.refund.currency: Field required."),

@@ -104,7 +104,8 @@ def test_it_is_not_paid_if_the_first_attempt_went_through_after_all(
     later()
     assert (fresh(unknown).state, fresh(attempt).code) == ("succeeded", "paid_already")
     assert (stripe.paid, shop.ledger()) == ([2500], ["25.00"])
-    assert not (follow_ups.can_be_retried(attempt) or follow_ups.recordable_outcomes(unknown))
+    assert not follow_ups.can_be_retried(attempt)
+    assert follow_ups.recordable_outcomes(unknown) == []
 
 
 def test_if_both_attempts_are_paid_a_person_is_told(shop, stripe, charge, unknown, deliver):

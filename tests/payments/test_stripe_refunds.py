@@ -158,6 +158,20 @@ def test_a_refund_made_elsewhere_stops_the_payment_and_lowers_what_is_left(
     assert send(order, "20").state == "succeeded"
 
 
+def test_an_imported_refund_does_not_hide_a_smaller_one_made_since(
+    shop, stripe, charge, send, clock, tmp_path, deliver
+):
+    file = tmp_path / "orders.csv"
+    header = "order_id,customer_email,total,refunded,currency,delivered_at,payment_id"
+    file.write_text(f"{header}\nA-1,a@example.com,90,30,USD,,{charge['id']}\n")
+    call_command("import_orders", file, stdout=io.StringIO())
+    clock.shift(60)
+    event = stripe.event(stripe.refund(charge, 2500))
+    assert send(Order.objects.get()).code == "refunded_elsewhere"
+    deliver(event)
+    assert Order.objects.get().refunded_elsewhere_minor == 5500
+
+
 @pytest.mark.parametrize(
     ("status", "paid"),
     [("needs_response", []), ("under_review", []), ("lost", []), ("won", [2500])],

@@ -5,8 +5,7 @@ from contextlib import suppress
 from functools import partial
 from uuid import UUID
 
-from django.db.models import Q
-
+from agents.shop.events import ORDERS_IMPORTED
 from agents.shop.models import Order, StripeRefund
 from agents.shop.payments.events import REFUND_FOUND
 from agents.shop.payments.stripe_api import Refund
@@ -16,6 +15,7 @@ from approvals.locks import lock_gate, writing
 from approvals.models import Action, LedgerEntry, State
 from approvals.money import Money
 from audit.log import About
+from audit.models import Event
 
 
 def outcome(refund: Refund) -> Receipt:
@@ -60,12 +60,13 @@ def take_in(refunds: Sequence[Refund], *, apart_from: str = "") -> None:
     `apart_from` is the key of a call whose own worker is about to record its answer.
     """
     ours = actions_behind(refunds)
-    copy(refunds, ours)
+    with writing():
+        if made_elsewhere(refunds, ours):
+            _lower_what_is_left(refunds, ours)
+        copy(refunds, ours)
     for refund in refunds:
-        if (action := ours.get(refund.id)) and refund.action_key != apart_from:
+        if (action := ours.get(refund.id)) and str(action.pk) != apart_from:
             settle(action, refund)
-    if elsewhere := made_elsewhere(refunds, ours):
-        _lower_what_is_left(refunds[0], elsewhere)
 
 
 def copy(refunds: Sequence[Refund], ours: dict[str, Action]) -> None:
@@ -97,19 +98,24 @@ def settle(action: Action, refund: Refund) -> None:
         answers.hear(action.pk, answers.ask(action, partial(outcome, refund)))
 
 
-def _lower_what_is_left(refund: Refund, elsewhere_minor: int) -> None:
-    payments = [each for each in (refund.charge, refund.payment_intent) if each]
-    orders = Order.objects.filter(Q(payment_id__in=payments), currency=refund.money.currency)
-    if not orders.filter(refunded_elsewhere_minor__lt=elsewhere_minor).exists():
-        return
-    with writing():
-        lock_gate()
-        for order in orders:
-            figure = min(elsewhere_minor, order.total_minor)
-            if (news := figure - order.refunded_elsewhere_minor) > 0:
-                orders.filter(pk=order.pk).update(refunded_elsewhere_minor=figure)
-                amount = Money(news, order.currency).decimal
-                REFUND_FOUND.record(About(subject=order.pk), amount=amount, currency=order.currency)
+def _lower_what_is_left(refunds: Sequence[Refund], ours: dict[str, Action]) -> None:
+    lock_gate()
+    # An order's figure may be for refunds that Stripe never saw, so it can hide a smaller one.
+    # Only a refund that is new to us, and newer than every file, is surely not in it.
+    imported = Event.objects.filter(kind=ORDERS_IMPORTED.name).order_by("id").last()
+    seen = StripeRefund.objects.in_bulk([each.id for each in refunds])
+    newer = [
+        each for each in refunds if imported and each.created > imported.at and each.id not in seen
+    ]
+    first = refunds[0]
+    payments = [each for each in (first.charge, first.payment_intent) if each]
+    for order in Order.objects.filter(payment_id__in=payments, currency=first.money.currency):
+        known = order.refunded_elsewhere_minor
+        figure = max(known + made_elsewhere(newer, ours), made_elsewhere(refunds, ours))
+        if (news := min(figure, order.total_minor) - known) > 0:
+            Order.objects.filter(pk=order.pk).update(refunded_elsewhere_minor=known + news)
+            amount = Money(news, order.currency).decimal
+            REFUND_FOUND.record(About(subject=order.pk), amount=amount, currency=order.currency)
 
 
 def _words(code: str) -> str:

@@ -28,7 +28,7 @@ class MonthForm(forms.Form):
     def clean_month(self) -> date:
         month: date = self.cleaned_data["month"]
         if not 2000 <= month.year < 3000:
-            raise forms.ValidationError("Choose a month from 2000 on.")
+            raise forms.ValidationError("Choose a year from 2000 to 2999.")
         return month
 
 

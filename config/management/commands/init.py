@@ -39,5 +39,5 @@ class Command(BaseCommand):
             f"Countersign is set up. The password is shown only this once.\n\n"
             f"  Username  {username}\n  Password  {password}\n\n"
             "Run `countersign serve`. In Admin, add your team to the groups support, finance and\n"
-            "auditors: being an admin does not let anyone approve."
+            "auditors: being an admin does not let anyone approve. Then import your orders."
         )
