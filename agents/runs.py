@@ -68,7 +68,7 @@ def add_customer_message(run_id: UUID, message: str, *, user: User | None = None
         if run.status == Run.Status.LISTENING:
             queue(run)
         elif run.status == Run.Status.WAITING:
-            # The agent cannot answer until its call is settled, and silence would suggest the worst.
+            # The agent cannot answer until its call is settled, and silence suggests the worst.
             run.messages.create(role=Message.Role.AGENT, text=STILL_WAITING)
 
 

@@ -1,7 +1,6 @@
 """Posting to the ledger and reading it."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from itertools import islice
 
 from django.db.models import QuerySet, Sum
@@ -35,11 +34,6 @@ def post(action: Action, kind: LedgerEntry.Kind) -> None:
 def totals(entries: QuerySet[LedgerEntry]) -> list[Money]:
     sums = entries.order_by("currency").values_list("currency").annotate(total=Sum("amount_minor"))
     return [Money(total, currency) for currency, total in sums]
-
-
-def paid_by_subject(tool: str, *, until: datetime) -> dict[str, int]:
-    entries = LedgerEntry.objects.filter(tool=tool, at__lte=until)
-    return dict(entries.values_list("subject").annotate(total=Sum("amount_minor")))
 
 
 def rows(entries: QuerySet[LedgerEntry] | None = None) -> Iterator[dict[str, str]]:

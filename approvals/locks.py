@@ -1,4 +1,4 @@
-"""Write transactions and the gate's lock. No other module knows which database it is on.
+"""Write transactions and the gate's lock.
 
 Take locks in this order: the gate, then an action's row, then a run's row.
 """

@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import Annotated, Self
 
-from babel.numbers import format_currency, get_currency_symbol, is_currency
+from babel.numbers import format_currency, get_currency_symbol, list_currencies
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
 # ISO 4217's exponents, fixed here: the locale data's differ and change between its releases,
@@ -34,7 +34,7 @@ class Money:
     @classmethod
     def of(cls, amount: Decimal | str | int, currency: str) -> Self:
         """Convert major units exactly, or raise `BadAmount`. Nothing is ever rounded."""
-        if not is_currency(currency):
+        if currency not in _currencies():
             raise BadAmount(f"{currency!r} is not an ISO 4217 currency code")
         return cls(_scaled(amount, _exponent(currency), currency), currency)
 
@@ -78,6 +78,9 @@ def positive_amount(value: object) -> Decimal:
     if micros <= 0:
         raise BadAmount(f"{value} is not greater than zero")
     return from_micros(micros).normalize()
+
+
+_currencies = cache(list_currencies)
 
 
 @cache

@@ -94,7 +94,12 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # The schedule has no state worth a file.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
-_PERIODS = {"approvals.sweep": 2, "agents.sweep": 2, "shop.reconcile": 15 * LEASE.total_seconds()}
+_PERIODS = {
+    "approvals.sweep": 2,
+    "agents.sweep": 2,
+    "shop.reconcile": 15 * LEASE.total_seconds(),
+    "shop.forget_uploads": 3600,
+}
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": every, "options": {"expires": every + LEASE.total_seconds()}}
     for task, every in _PERIODS.items()

@@ -58,17 +58,13 @@ def model(prompt: Prompt) -> ChatMessage:
     return answer(Ruling(refund=True))
 
 
+@scripted("grounded-refund-strict", cost="0.005")
+def another_model(prompt: Prompt) -> ChatMessage:
+    """One to swap in with `eval`."""
+    return answer(Ruling(refund=False))
+
+
 POLICY = "We refund purchases of up to $100 within 30 days of delivery."
-# The shop's assessment counts only what `issue_refund` paid, so this tool needs its own guard.
-ONCE_PER_ORDER = {
-    "tools": [supervised_refund.name],
-    "measure": "count",
-    "threshold": 1,
-    "span": "ever",
-    "per": "subject",
-    "outcome": "deny",
-    "code": "already_refunded",
-}
 
 
 def play(stage: Stage) -> None:
@@ -79,7 +75,6 @@ def play(stage: Stage) -> None:
         budget="0.50",
         max_steps=5,
         tools=[supervised_refund],
-        rules=[ONCE_PER_ORDER],
     )
     stage.order("ORD-50", "50.00", days_ago=10)
     stage.ticket(agent, "The $50 lamp that came ten days ago flickers.", order_id="ORD-50")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from agents import replay
 from agents.models import Message, Run, Step
 from approvals import ledger
 from approvals.models import Action, Decision
@@ -65,6 +66,7 @@ def of_runs(runs: Sequence[Run]) -> Report:
             "Decisions": [f"{each}: {each.action}" for each in Decision.objects.all()],
             "What the agent said": [each.text for each in replies],
             "Stopped": [run.cause for run in runs if run.cause],
+            "Replay": [f"{run}: {replay.first_difference(run) or 'identical'}" for run in runs],
             "Audit log": [line.rstrip() for line in export(Event.objects.all(), "logfmt")],
         },
     )
@@ -86,7 +88,8 @@ def _call_line(call: dict[str, Any]) -> str:
     status = f"{call['status']}{' (replayed)' if call['replayed'] else ''}"
     cause = f"{call['code']}: {call['message']}" if call["code"] else ""
     arguments = call.get("arguments", {})
-    given = " ".join(f"{name}={arguments[name]!r}" for name in arguments if name != "amount")
+    shown = [name for name in arguments if name != "amount" and arguments[name] is not None]
+    given = " ".join(f"{name}={arguments[name]!r}" for name in shown)
     line = f"{call['tool']:<20}{call['amount'] or '':>10}  {status:<10} {given}"
     return f"{line}\n{'':<34}{cause}" if cause else line
 

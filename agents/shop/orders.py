@@ -9,8 +9,6 @@ from approvals.calls import Refusal
 from approvals.models import Action
 from approvals.money import Money
 
-REFUND_TOOL = "issue_refund"
-
 
 def owned_by(customer: str) -> QuerySet[Order]:
     return Order.objects.filter(customer=UUID(customer)) if customer else Order.objects.none()

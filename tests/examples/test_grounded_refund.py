@@ -10,7 +10,7 @@ from pytest_django.asserts import assertContains
 from agents import checks, stops
 from agents.examples.grounded_refund import POLICY, Ruling
 from agents.models import Agent
-from approvals.models import Action, Policy
+from approvals.models import Action, LedgerEntry, Policy
 from audit.models import Event
 from tests.examples.playing import calls, from_the_command, latest, ledger, one_more, played
 from tests.support.agents import install
@@ -134,3 +134,18 @@ def test_what_check_fails_the_gate_refuses(stage, shop, mistake, guarantee, tool
     arguments = {"order_id": shop.order("20.00").pk, "reason": "other"}
     action = shop.submit(tool, arguments, caller=caller).action
     assert (action.state, action.code) == ("denied", code)
+
+
+def test_it_replays_and_a_swapped_model_gives_a_diff(stage):
+    run, out = stage.runs[0], StringIO()
+    call_command("replay", str(run.pk), stdout=out)
+    with pytest.raises(CommandError, match="would differ"):
+        call_command("eval", "--all", "--swap-model", "scripted:grounded-refund-strict", stdout=out)
+    assert out.getvalue().splitlines()[:5] == [
+        f"{run.pk}  identical",
+        f"{run.pk}  changed    cost $0.021 -> $0.006",
+        '  - {"refund":true}',
+        '  + {"refund":false}',
+        '  - supervised_refund {"order_id":"ORD-50","reason":"within policy"} -> $50.00, succeeded',
+    ]
+    assert LedgerEntry.objects.count() == 1

@@ -8,11 +8,12 @@ from django.utils import timezone
 from agents import runs
 from agents.models import Agent
 from agents.shop.customers import Customers
-from agents.shop.models import Order
+from agents.shop.models import Order, PaymentSettings
 from config import installation
 
 call_command("migrate")
 installation.create("real")
+PaymentSettings.objects.update(fallback="sandbox")
 Order.objects.create(
     id="ORD-1",
     customer_id=Customers().identify("maya@example.com"),

@@ -17,9 +17,14 @@ KEPT_FOR = timedelta(days=1)
 
 def keep(content: bytes, *, name: str, user: User) -> OrderUpload:
     with writing():
-        # An abandoned file is full of customers' details.
-        OrderUpload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
+        forget_old()
         return OrderUpload.objects.create(user=user, name=name, content=content)
+
+
+def forget_old() -> None:
+    """An abandoned file is full of customers' details."""
+    with writing():
+        OrderUpload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()
 
 
 def confirm(upload: OrderUpload, file: OrdersFile, *, exported_at: datetime | None) -> None:
