@@ -14,7 +14,6 @@ urlpatterns = [
     path("", include("approvals.urls")),
     path("", include("agents.urls")),
     path("", include("agents.shop.urls")),
-    path("", include("agents.shop.payments.urls")),
     path("", include("audit.urls")),
     # Accounts are made by an admin, so allauth's sign-up and email pages are left out.
     path("accounts/login/", account.login, name="account_login"),

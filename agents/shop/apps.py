@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -11,6 +9,5 @@ class ShopConfig(AppConfig):
         from agents.shop.payments.reconciliation import Disagreements
         from approvals.hooks import hooks
 
-        import_module("agents.shop.payments.admin")
         hooks.directory = Customers()
         hooks.stuck.append(Disagreements())

@@ -1,11 +1,12 @@
-from django.urls import path
+from django.urls import include, path
 
-from agents.shop import order_views, views
+from agents.shop.views import orders, tickets
 
 urlpatterns = [
-    path("orders/", order_views.order_list, name="orders"),
-    path("orders/import/", order_views.upload, name="import-orders"),
-    path("orders/import/<uuid:pk>/", order_views.preview, name="import-preview"),
-    path("tickets/new/", views.new_ticket, name="new-ticket"),
-    path("tickets/new/orders/", views.customer_orders, name="customer-orders"),
+    path("orders/", orders.order_list, name="orders"),
+    path("orders/import/", orders.upload, name="import-orders"),
+    path("orders/import/<uuid:pk>/", orders.preview, name="import-preview"),
+    path("tickets/new/", tickets.new_ticket, name="new-ticket"),
+    path("tickets/new/orders/", tickets.customer_orders, name="customer-orders"),
+    path("", include("agents.shop.payments.urls")),
 ]

@@ -148,6 +148,14 @@ def test_a_change_of_membership_is_audited_without_personal_details(shop, admin)
     assert event.changes == [("groups", ["support"], ["finance"])]
 
 
+def test_setting_someones_password_is_audited(shop, admin):
+    url = f"/admin/auth/user/{shop.sam.pk}/password/"
+    for again in ("a slip of the hand", "correct horse battery"):
+        admin.post(url, {"password1": "correct horse battery", "password2": again})
+    event = Event.objects.get(kind="user.password_set")
+    assert (event.user, event.data) == (shop.admin, {"username": "sam"})
+
+
 def test_a_deletion_is_audited_with_what_was_deleted(shop, admin):
     rule = shop.rule(**over("7"))
     selected = {"action": "delete_selected", "_selected_action": [rule.pk], "post": "yes"}

@@ -13,10 +13,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from agents.shop import orders
+from agents.shop.forms.orders import ImportOptions, OrderSearch, UploadForm
 from agents.shop.importing import previews, saving, uploads
 from agents.shop.importing.problems import MOST_PROBLEMS, ImportRefused
 from agents.shop.models import Order, OrderUpload
-from agents.shop.order_forms import ImportOptions, OrderSearch, UploadForm
 from approvals.models import Action
 from approvals.money import Money
 from approvals.pages import TeamRequest, page_of

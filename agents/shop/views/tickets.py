@@ -7,7 +7,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from agents import runs
 from agents.shop import orders
-from agents.shop.forms import CustomerLookup, TicketForm
+from agents.shop.forms.tickets import CustomerLookup, TicketForm
 from agents.shop.models import Customer
 from agents.views.runs import operates_runs
 from approvals.pages import TeamRequest

@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.forms import ModelForm
 from django.http import HttpRequest
 
-from agents.shop import mailbox, mapping_admin  # noqa: F401
+from agents.shop import mailbox
 from agents.shop.models import Customer, Email, Order, SandboxPayment
 from audit.admin_bases import ReadOnlyAdmin
 
