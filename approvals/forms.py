@@ -70,7 +70,9 @@ def _money_tools() -> list[tuple[str, str]]:
 
 
 class LedgerFilter(Period):
-    q = forms.CharField(label="Customer, order or reference", required=False)
+    q = forms.CharField(
+        label="Search", required=False, widget=forms.TextInput({"placeholder": "Customer or order"})
+    )
     tool = forms.ChoiceField(label="For", choices=_money_tools, required=False)
     kind = forms.ChoiceField(choices=[("", "Any"), *LedgerEntry.Kind.choices], required=False)
     currency = forms.CharField(required=False, max_length=3)

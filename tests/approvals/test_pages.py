@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from pytest_django.asserts import assertContains, assertNotContains
@@ -55,6 +55,18 @@ def test_the_loser_of_a_race_sees_who_won_and_keeps_their_note(shop):
     reply = shop.client(shop.sam).post(action.get_absolute_url(), fields)
     assertContains(reply, "sasha already approved this request.", status_code=409)
     assertContains(reply, "a long note", status_code=409)
+
+
+def test_a_gate_too_busy_to_lock_keeps_the_note_and_asks_again(shop, monkeypatch):
+    def time_out():
+        raise OperationalError("canceling statement due to lock timeout")
+
+    action = shop.refund(shop.order("150"))
+    monkeypatch.setattr(decisions, "lock_gate", time_out)
+    fields = {"decision": "approve", "note": "a long note"}
+    reply = shop.client(shop.sam).post(action.get_absolute_url(), fields)
+    for text in ("too busy", "a long note"):
+        assertContains(reply, text, status_code=409)
 
 
 def test_the_page_shows_the_request_as_it_stands_now(shop):

@@ -42,6 +42,13 @@ def test_an_order_that_stripe_cannot_pay_becomes_a_task_for_a_person(shop, strip
     assert Event.objects.get(kind="action.resolved").user == shop.fran
 
 
+def test_whoever_would_pay_by_hand_is_told_that_the_ticket_was_withdrawn(shop, stripe):
+    run = shop.ticket(order_id=shop.order("25").pk)
+    url = run.waiting_for.get_absolute_url()
+    shop.client(shop.sam).post(f"{run.get_absolute_url()}withdraw/")
+    assertContains(shop.client(shop.fran).get(url), "Unless you have paid this already")
+
+
 def test_the_sandbox_pays_and_is_labelled_only_once_an_admin_has_chosen_it(shop):
     PaymentSettings.objects.update(fallback="person")
     admin = shop.client(shop.admin)
