@@ -111,7 +111,7 @@ def _scaled(value: object, exponent: int, unit: str) -> int:
 Amount = Annotated[
     Decimal,
     PlainValidator(positive_amount),
-    PlainSerializer("{:f}".format, return_type=str),
+    PlainSerializer(lambda amount: f"{amount:f}", return_type=str),
     WithJsonSchema({"type": "string", "description": 'In major units, such as "42.99".'}),
 ]
 """The type of a tool's amount argument."""
