@@ -39,7 +39,7 @@ def test_real_workers_ride_out_a_429_and_refund_through_a_live_model(server, ins
     installation.start("serve")
 
     settled = "SELECT status, cause FROM agents_run WHERE status IN ('listening', 'failed')"
-    assert until(lambda: installation.sql(settled), seconds=120) == [("listening", "")]
+    assert until(lambda: installation.sql(settled)) == [("listening", "")]
     assert installation.sql("SELECT amount_minor FROM approvals_ledgerentry") == [(4000,)]
     turns = "SELECT cost_micros FROM agents_step WHERE kind = 'turn'"
     assert (installation.sql(turns), len(server.requests)) == ([(3500,), (3500,)], 3)

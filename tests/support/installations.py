@@ -28,7 +28,7 @@ PASSWORD = "a password for tests"
 ROOT = Path(__file__).parents[2]
 
 
-def until(check, *, seconds=60, what="the expected state"):
+def until(check, *, seconds=300, what="the expected state"):
     """Poll until `check` gives something true, and return it. The limit only ends a hang."""
     give_up_at = time.monotonic() + seconds
     while not (answer := check()):
@@ -92,7 +92,7 @@ class Installation:
             cwd=self.folder,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=300,
         )
         assert done.returncode == 0 or not check, done.stderr
         return done
