@@ -30,11 +30,10 @@ def send_again(task: str, rows: QuerySet[Any]) -> None:
     """Repeat the hint for those of `rows` that are due, and put off the next repeat."""
     now = timezone.now()
     due = rows.filter(due_at__lte=now)
-    if ids := list(due.order_by("due_at").values_list("pk", flat=True)[:SWEEP_BATCH]):
-        for row_id in ids:
-            with writing():
-                if due.filter(pk=row_id).update(due_at=now + settings.RESEND_GRACE):
-                    send_on_commit(task, row_id)
+    for row_id in list(due.order_by("due_at").values_list("pk", flat=True)[:SWEEP_BATCH]):
+        with writing():
+            if due.filter(pk=row_id).update(due_at=now + settings.RESEND_GRACE):
+                send_on_commit(task, row_id)
 
 
 def _send(task: str, row_id: UUID) -> None:

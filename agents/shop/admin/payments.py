@@ -15,7 +15,7 @@ class PaymentSettingsAdmin(AuditedAdmin[PaymentSettings]):
 
     def stripe(self, shop: PaymentSettings) -> str:
         if key := plans.stripe_key(shop):
-            return "Test mode" if "_test_" in key else "Live"
+            return "Live" if plans.is_live(key) else "Test mode"
         return "Not connected: set STRIPE_API_KEY on the server"
 
     def has_add_permission(self, request: HttpRequest) -> bool:

@@ -43,5 +43,10 @@ def stripe_key(shop: PaymentSettings) -> str:
     return "" if shop.made_up and not is_test_key(key) else key
 
 
+def is_live(key: str) -> bool:
+    """For labels. Made-up data is held to the stricter `is_test_key`."""
+    return "_test_" not in key
+
+
 def is_test_key(key: str) -> bool:
     return key.startswith("sk_test_")

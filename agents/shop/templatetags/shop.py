@@ -15,7 +15,7 @@ def pretend_payments() -> tuple[str, str] | None:
     except DatabaseError:
         return None  # The error page itself must still render.
     key = plans.stripe_key(shop)
-    if key and "_test_" not in key:
+    if key and plans.is_live(key):
         warning = "Refunds that Stripe cannot make are only simulated."
         return ("Sandbox", warning) if shop.uses_sandbox else None
     if shop.uses_sandbox:
