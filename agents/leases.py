@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
+from agents.hooks import run_settled
 from agents.journal import Unwind
 from agents.models import Run
 from approvals.locks import writing
@@ -42,8 +43,12 @@ class Lease:
 
     def release(self, status: Run.Status, **changes: Any) -> None:
         self._update(status=status, changed_at=timezone.now(), **{"due_at": None, **changes})
+        if status not in Run.ACTIVE:
+            run_settled(self.run)
 
     def _update(self, **changes: Any) -> None:
         ours = Run.objects.filter(pk=self.run.pk, status=Run.Status.RUNNING, claims=self.run.claims)
         if not ours.update(crashes=0, **changes):
             raise LeaseLost
+        for name, value in changes.items():
+            setattr(self.run, name, value)

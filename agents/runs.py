@@ -10,6 +10,7 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from agents import events, guardrails
+from agents.hooks import run_settled
 from agents.models import Agent, Message, Run
 from agents.registry import WORKFLOWS
 from approvals import canonical, gate
@@ -98,6 +99,7 @@ def withdraw(run_id: UUID, *, user: User) -> None:
             run.waiting_for = run.due_at = run.retry_at = None
             run.save()
             events.RUN_CANCELLED.record(run.about, user=user)
+            run_settled(run)
 
 
 def mark_handled(run_id: UUID, *, user: User) -> None:

@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from agents import events, runs
+from agents.hooks import run_settled
 from agents.models import Run
 from approvals.dispatch import SWEEP_BATCH, send_again
 from approvals.locks import writing
@@ -30,3 +31,4 @@ def _take_over(run: Run) -> None:
     run.changed_at, run.due_at = timezone.now(), None
     run.save()
     events.RUN_FAILED.record(run.about, code=run.code)
+    run_settled(run)

@@ -59,6 +59,8 @@ class StuckSource(Protocol):
 
 @dataclass
 class Hooks:
+    on_moved: list[Callable[[Action], None]] = field(default_factory=list)
+    """Called in the transaction of every change of state, the first included."""
     on_settled: list[Callable[[Action], None]] = field(default_factory=list)
     """Called in the transaction that settles an action, with its row locked."""
     screened: Callable[[Action, Any], Any] = field(default=lambda action, answer: answer)
@@ -69,6 +71,8 @@ class Hooks:
     """Given a policy and rules that may be unsaved; says what would be wrong for its agents."""
     panels: list[Callable[[Action], Iterable[Panel]]] = field(default_factory=list)
     stuck: list[StuckSource] = field(default_factory=list)
+    erasers: list[Callable[[str], None]] = field(default_factory=list)
+    """Given a customer's id, in the transaction that erases them; removes an app's own text."""
     directory: Directory | None = None
 
     @property

@@ -60,6 +60,8 @@ def move(
     events.ENTERED[state].record(
         action.about, user=user, **events.summary_of(action), **cause, **data
     )
+    for callback in hooks.on_moved:
+        callback(action)
     if not (action.is_open or is_new):
         for callback in hooks.on_settled:
             callback(action)

@@ -91,7 +91,7 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
                 get_wsgi_application(),
                 host=host,
                 port=port,
-                threads=8,
+                threads=settings.WEB_THREADS,
                 max_request_body_size=MAX_REQUEST_BYTES,
                 url_scheme="https" if settings.HTTPS else "http",
                 ident="countersign",

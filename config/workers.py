@@ -15,7 +15,6 @@ from django.conf import settings
 
 from config.celery import app
 
-THREADS = {"payments": 4, "runs": 4}
 _START_SECONDS = 30
 
 
@@ -30,7 +29,7 @@ class _KeepToOwnQueue(StartStopStep):
 
     def start(self, parent: Any) -> None:
         own, _ = nodesplit(parent.hostname)
-        for other in THREADS.keys() - {own}:
+        for other in settings.WORKER_THREADS.keys() - {own}:
             parent.task_consumer.cancel_by_queue(other)
 
 
@@ -39,7 +38,7 @@ def embedded_workers() -> Iterator[None]:
     """Leaving waits for the tasks under way. The next start's sweep finds those still queued."""
     app.finalize()
     app.steps["consumer"].add(_KeepToOwnQueue)
-    workers = [_start(queue, threads) for queue, threads in THREADS.items()]
+    workers = [_start(queue, threads) for queue, threads in settings.WORKER_THREADS.items()]
     beat: Any = EmbeddedService(app, thread=True, scheduler_cls=settings.CELERY_BEAT_SCHEDULER)
     beat.start()
     try:

@@ -20,6 +20,7 @@ class Run(models.Model):
         RUNNING = "running"
         WAITING = "waiting"
         LISTENING = "listening", "Answered"
+        OPEN = "open"  # An outside agent's: no worker ever takes it.
         COMPLETED = "completed"
         STOPPED = "stopped"
         FAILED = "failed"
@@ -27,7 +28,7 @@ class Run(models.Model):
         IMPORTED = "imported"
 
     ACTIVE = (Status.QUEUED, Status.RUNNING, Status.WAITING)
-    UNFINISHED = (*ACTIVE, Status.LISTENING)
+    UNFINISHED = (*ACTIVE, Status.LISTENING, Status.OPEN)
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs")
@@ -43,6 +44,8 @@ class Run(models.Model):
     )
     input = models.JSONField(default=dict, blank=True)
     dry_run = models.BooleanField(default=False)
+    ticket_id = models.CharField(max_length=200, blank=True, help_text="In the team's helpdesk.")
+    ticket_url = models.URLField(max_length=2000, blank=True)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     code = models.CharField(max_length=64, blank=True)
@@ -62,6 +65,7 @@ class Run(models.Model):
     )
     retry_at = models.DateTimeField(null=True, blank=True, help_text="No worker takes it sooner.")
     handled_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True, help_text="When its text was removed.")
 
     class Meta:
         indexes = [

@@ -1,0 +1,35 @@
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+from psycopg import IsolationLevel
+
+from config.settings.environment import HOME, env
+
+DATABASE_URL = env.str("DATABASE_URL", "")
+if not DATABASE_URL:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": HOME / "countersign.sqlite3",
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }
+elif urlsplit(DATABASE_URL).scheme in {"postgres", "postgresql"}:
+    try:
+        _database = env.db_url("DATABASE_URL")
+    except ValueError:
+        # The error would quote part of the URL, which may be the password.
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, "
+            "with the password percent-encoded."
+        ) from None
+    # Under a stricter level a transaction would sum a snapshot older than the lock it waited for.
+    _database["OPTIONS"] = env.db_url("DATABASE_URL").get("OPTIONS", {}) | {
+        "isolation_level": IsolationLevel.READ_COMMITTED
+    }
+else:
+    raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it to use SQLite.")
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -1,0 +1,1 @@
+"""Which addresses Countersign may call."""

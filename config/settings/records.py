@@ -1,0 +1,1 @@
+"""Proving and keeping the records."""

@@ -1,0 +1,80 @@
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ImproperlyConfigured
+
+from config.settings.environment import BASE_DIR, env
+
+INSTALLED_APPS = [
+    "config",
+    "config.accounts",
+    "audit",
+    "approvals",
+    "approvals.desk",
+    "approvals.http_tools",
+    "approvals.oncall",
+    "approvals.outbox",
+    "approvals.pulse",
+    "agents",
+    "agents.api",
+    "agents.erasure",
+    "agents.reports",
+    "agents.webhooks",
+    "agents.shop",
+    "agents.examples",
+    *env.list("COUNTERSIGN_APPS", default=[]),
+    "allauth",
+    "allauth.account",
+    "csp",
+    "django_htmx",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "config.middleware.never_cache_pages",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "config.middleware.TeamOnlyMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+# Served from the installed packages, so there is no collectstatic step to forget.
+WHITENOISE_USE_FINDERS = True
+TIME_ZONE = env.str("COUNTERSIGN_TIME_ZONE", "UTC")
+try:
+    ZoneInfo(TIME_ZONE)
+except (KeyError, OSError, ValueError):
+    raise ImproperlyConfigured(
+        f"COUNTERSIGN_TIME_ZONE is {TIME_ZONE!r}. Set a name such as Europe/Paris."
+    ) from None
+USE_I18N = False
+
+WEB_THREADS = 16
