@@ -141,6 +141,14 @@ class LiveSteps:
         return admitted
 
     def _submit(self, step: Step) -> None:
+        gate.prepare(
+            self._caller(),
+            position=step.position,
+            tool=step.request["tool"],
+            arguments=step.request["arguments"],
+            policy=self._run.agent.policy,
+            only=self._run.version.tools,
+        )
         with writing():
             submitted = gate.submit(
                 self._caller(), position=step.position, only=self._run.version.tools, **step.request

@@ -36,6 +36,8 @@ def open_ticket(
     input: Mapping[str, Any] | None = None,  # noqa: A002 - the ticket's field has this name
     user: User | None = None,
     dry_run: bool = False,
+    ticket_id: str = "",
+    ticket_url: str = "",
 ) -> Run:
     given = dict(input or {})
     _check_length(message + canonical.encode(given))
@@ -47,6 +49,8 @@ def open_ticket(
             customer=hooks.customers.identify(email) if email else "",
             requester=user,
             dry_run=dry_run,
+            ticket_id=ticket_id,
+            ticket_url=ticket_url,
         )
         events.RUN_OPENED.record(run.about, user=user, version=str(run.version))
         text, run.input = guardrails.screen([message, given], about=run.about, source="message")

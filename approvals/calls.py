@@ -16,6 +16,7 @@ class Proposal:
 
     customer: str
     requested_at: datetime
+    action_id: UUID | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

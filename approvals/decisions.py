@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals import events, signatures
 from approvals.findings import Verdict
 from approvals.hooks import hooks
-from approvals.judging import judge, judge_and_route
+from approvals.judging import judge, judge_and_route, prepare
 from approvals.locks import lock_gate, writing
 from approvals.models import Action, Decision, Note, Rule, State
 from approvals.models.actions import UNRELEASED
@@ -91,7 +91,11 @@ def approve(
     `terms` is `Action.terms` as the person saw it. Without it, they sign the amount and
     destination last saved.
     """
-    expire_if_overdue(action_id)
+    seen = Action.objects.get(pk=action_id)
+    if seen.is_overdue:
+        expire_if_overdue(action_id)
+    elif seen.state == State.WAITING:
+        prepare(seen)
     with writing():
         saved = _lock_unreleased(action_id)
         standing = Standing.of(saved)

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 
 from approvals import canonical, events
 from approvals.calls import Refusal
+from approvals.hooks import hooks
 from approvals.judging import granted_tool, judge_and_route
 from approvals.locks import lock_gate, writing
 from approvals.models import Action, Policy, Rule, State
@@ -35,6 +36,22 @@ class Caller:
 class Submitted:
     action: Action
     replayed: bool = False
+
+
+def prepare(
+    caller: Caller,
+    *,
+    position: int,
+    tool: str,
+    arguments: object,
+    policy: Policy,
+    only: Collection[str] = (),
+) -> None:
+    """Let a tool fetch its facts. Call this before the transaction in which you `submit`."""
+    if tool in policy.tools and tool in (only or policy.tools):
+        action_id = uuid5(caller.run_id, str(position))
+        for callback in hooks.preparers:
+            callback(action_id=action_id, tool=tool, arguments=arguments, customer=caller.customer)
 
 
 def submit(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
+from uuid import UUID
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -57,8 +58,17 @@ class StuckSource(Protocol):
     def oldest(self, most: int) -> list[Stuck]: ...
 
 
+class Preparer(Protocol):
+    def __call__(self, *, action_id: UUID, tool: str, arguments: object, customer: str) -> None:
+        """Fetch what a granted tool's `assess` will read. No transaction is open yet.
+
+        The arguments may be invalid. It must not raise: `assess` reports what is missing.
+        """
+
+
 @dataclass
 class Hooks:
+    preparers: list[Preparer] = field(default_factory=list)
     on_moved: list[Callable[[Action], None]] = field(default_factory=list)
     """Called in the transaction of every change of state, the first included."""
     on_settled: list[Callable[[Action], None]] = field(default_factory=list)

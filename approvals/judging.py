@@ -14,6 +14,7 @@ from approvals.dispatch import send_on_commit
 from approvals.evaluation import evaluate
 from approvals.findings import Finding, Verdict
 from approvals.history import Journal
+from approvals.hooks import hooks
 from approvals.models import Action, Observation, Policy, Rule, RuleSet, State
 from approvals.states import move
 from approvals.toolbox import TOOLS, Tool
@@ -32,6 +33,17 @@ def granted_tool(policy: Policy, name: str) -> Tool:
     if name in TOOLS:
         raise Refusal("not_granted", f"The policy {policy} does not grant {name}. {available}")
     raise Refusal("unknown_tool", f"There is no tool named {name!r}. {available}")
+
+
+def prepare(action: Action) -> None:
+    """Call this just before the transaction that judges the action: it may use the network."""
+    for callback in hooks.preparers:
+        callback(
+            action_id=action.pk,
+            tool=action.tool,
+            arguments=action.effective_arguments,
+            customer=action.customer,
+        )
 
 
 def judge(action: Action, rules: Sequence[Rule]) -> Verdict:
@@ -81,7 +93,11 @@ def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
 
 
 def _assess(action: Action, tool: Tool) -> None:
-    proposal = Proposal(customer=action.customer, requested_at=action.first_attempt().created_at)
+    proposal = Proposal(
+        customer=action.customer,
+        requested_at=action.first_attempt().created_at,
+        action_id=action.pk,
+    )
     assessment = tool.assess(proposal, action.effective_arguments)
     if len(assessment.subject) > 100:
         raise Refusal("invalid_arguments", "The subject is longer than 100 characters.")

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals import decisions, execution
 from approvals.dispatch import SWEEP_BATCH, send_again
-from approvals.judging import judge_and_route
+from approvals.judging import judge_and_route, prepare
 from approvals.locks import lock_gate, writing
 from approvals.models import Action, State
 
@@ -31,6 +31,7 @@ def _batch(actions: QuerySet[Action]) -> list[UUID]:
 
 
 def _judge_again(action_id: UUID) -> None:
+    prepare(Action.objects.get(pk=action_id))
     with writing():
         lock_gate()
         if action := Action.objects.filter(pk=action_id, state=State.APPROVED).locked().first():
