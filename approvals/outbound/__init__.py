@@ -1,0 +1,18 @@
+"""The one way to POST to an address that an admin set."""
+
+from approvals.outbound.addresses import check_host, validate_url
+from approvals.outbound.failures import Forbidden, MayHaveArrived, NotSent, OutboundError
+from approvals.outbound.posting import Reply, post
+from approvals.outbound.signing import new_secret
+
+__all__ = [
+    "Forbidden",
+    "MayHaveArrived",
+    "NotSent",
+    "OutboundError",
+    "Reply",
+    "check_host",
+    "new_secret",
+    "post",
+    "validate_url",
+]
