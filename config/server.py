@@ -15,6 +15,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
 from waitress.server import MultiSocketServer, create_server
 
+from approvals.pulse import parts, vitals
 from config.workers import embedded_workers
 
 # Well above the limit on an uploaded file, so that its page can say what the limit is.
@@ -95,10 +96,13 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
                 max_request_body_size=MAX_REQUEST_BYTES,
                 url_scheme="https" if settings.HTTPS else "http",
                 ident="countersign",
+                # Sign-in reads X-Forwarded-For, as far as COUNTERSIGN_PROXY_COUNT trusts it.
+                clear_untrusted_proxy_headers=False,
             )
         except (OSError, ValueError) as error:
             raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
         stack.callback(server.close)
+        vitals.expect(parts.every())
         if with_workers:
             try:
                 stack.enter_context(embedded_workers())
