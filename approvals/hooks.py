@@ -35,7 +35,7 @@ class Directory(Protocol):
 class Panel:
     """A template shown on the approval page."""
 
-    place: Literal["warning", "main", "side"]
+    place: Literal["warning", "agreement", "main", "side"]
     template: str
     context: dict[str, Any]
 
@@ -80,6 +80,7 @@ class Hooks:
     policy_problems: Callable[[Policy, list[Rule]], list[str]] = field(default=lambda *draft: [])
     """Given a policy and rules that may be unsaved; says what would be wrong for its agents."""
     panels: list[Callable[[Action], Iterable[Panel]]] = field(default_factory=list)
+    agent_names: Callable[[], list[str]] = field(default=list)
     stuck: list[StuckSource] = field(default_factory=list)
     erasers: list[Callable[[str], None]] = field(default_factory=list)
     """Given a customer's id, in the transaction that erases them; removes an app's own text."""

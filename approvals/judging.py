@@ -1,7 +1,7 @@
 """One judgement, the same on arrival, after each approval and while a call is on hold."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.conf import settings
 from django.contrib.auth.models import Group
@@ -69,8 +69,11 @@ def judge(action: Action, rules: Sequence[Rule]) -> Verdict:
     )
 
 
-def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
-    """Judge a new or locked action and move it on. The caller holds the gate's lock."""
+def judge_and_route(action: Action, rules: Sequence[Rule], *, ask: Collection[int] = ()) -> None:
+    """Judge a new or locked action and move it on. The caller holds the gate's lock.
+
+    The groups in `ask` review it if the rules would let it through without anyone.
+    """
     verdict = judge(action, rules)
     action.findings = [
         each.model_dump(mode="json", exclude_defaults=True) for each in verdict.findings
@@ -83,7 +86,7 @@ def judge_and_route(action: Action, rules: Sequence[Rule]) -> None:
         _simulate(action, verdict)
     elif denial:
         _enter(action, State.DENIED, denial)
-    elif groups := signatures.unsigned_groups(action, verdict):
+    elif groups := signatures.unsigned_groups(action, verdict) or set(ask):
         _park(action, verdict, groups)
     elif obstacle := verdict.first("block") or pauses.obstacle(action):
         _hold(action, obstacle)

@@ -21,7 +21,7 @@ def obstacle(action: Action) -> Finding | None:
     return Finding(effect="block", code="paused", message=f"{switch}.") if switch else None
 
 
-def pause(*, agent: str = EVERYTHING, user: User) -> None:
+def pause(*, agent: str = EVERYTHING, user: User | None) -> None:
     with writing():
         lock_gate()
         switch, created = Pause.objects.get_or_create(agent=agent, defaults={"user": user})

@@ -12,11 +12,12 @@ from approvals.models import Action, State
 
 _JUDGED = {State.DENIED, State.WAITING, State.APPROVED, State.RELEASED}
 _ANSWERED = {State.SUCCEEDED, State.FAILED, State.PENDING, State.UNKNOWN, State.SIMULATED}
+_RESTORED = {State.UNKNOWN}  # What a backup holds as unsent may have been sent since.
 _NEXT: dict[str, set[State]] = {
     "": _JUDGED | {State.SIMULATED, State.SUCCEEDED},  # A metered call is only counted.
-    State.WAITING: _JUDGED | {State.REJECTED, State.EXPIRED, State.CANCELLED},
-    State.APPROVED: _JUDGED | {State.REJECTED, State.CANCELLED},
-    State.RELEASED: {State.EXECUTING, State.APPROVED},
+    State.WAITING: _JUDGED | _RESTORED | {State.REJECTED, State.EXPIRED, State.CANCELLED},
+    State.APPROVED: _JUDGED | _RESTORED | {State.REJECTED, State.CANCELLED},
+    State.RELEASED: _RESTORED | {State.EXECUTING, State.APPROVED},
     State.EXECUTING: _ANSWERED | {State.RELEASED},
     State.PENDING: {State.SUCCEEDED, State.FAILED},
     State.UNKNOWN: _ANSWERED - {State.UNKNOWN},

@@ -71,6 +71,11 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["status", "changed_at"], name="run_by_status"),
             models.Index(fields=["due_at"], name="run_due", condition=Q(due_at__isnull=False)),
+            models.Index(
+                fields=["status", "changed_at"],
+                name="run_unhandled",
+                condition=Q(status__in=["stopped", "failed"], handled_at=None),
+            ),
         ]
 
     def __str__(self) -> str:

@@ -119,7 +119,9 @@ def _refund_plan(order: Order, money: Money, item_ids: list[str]) -> plans.Plan:
 def _delivery(order: Order, age_days: int | None) -> str:
     if order.delivered_at is None:
         return "No delivery date"
-    day = dateformat.format(timezone.localtime(order.delivered_at), "j M Y")
+    # Not the reader's own zone: this is part of the terms, which every reviewer must see alike.
+    delivered_at = timezone.localtime(order.delivered_at, timezone.get_default_timezone())
+    day = dateformat.format(delivered_at, "j M Y")
     return f"{day}, {age_days} day{'' if age_days == 1 else 's'} before the request"
 
 

@@ -152,6 +152,16 @@ class Action(models.Model):
             models.Index(fields=["due_at"], name="action_due", condition=Q(due_at__isnull=False)),
             models.Index(fields=["code"], name="action_paid_twice", condition=Q(code=PAID_TWICE)),
             models.Index(fields=["key"], name="action_by_key", condition=~Q(key="")),
+            models.Index(
+                fields=["changed_at"],
+                name="action_latest",
+                condition=Q(read_only=False, dry_run=False),
+            ),
+            models.Index(
+                fields=["state", "changed_at"],
+                name="action_unhandled",
+                condition=Q(read_only=False, handled_at=None) & ~Q(state="succeeded"),
+            ),
         ]
         constraints = [
             models.CheckConstraint(

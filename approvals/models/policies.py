@@ -218,7 +218,9 @@ class Pause(models.Model):
     """While this row exists, no write by its agent is released. With no agent, none at all."""
 
     agent = models.CharField(max_length=64, blank=True, unique=True)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

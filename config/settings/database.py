@@ -25,9 +25,14 @@ elif urlsplit(DATABASE_URL).scheme in {"postgres", "postgresql"}:
             "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/NAME, "
             "with the password percent-encoded."
         ) from None
-    # Under a stricter level a transaction would sum a snapshot older than the lock it waited for.
-    _database["OPTIONS"] = env.db_url("DATABASE_URL").get("OPTIONS", {}) | {
-        "isolation_level": IsolationLevel.READ_COMMITTED
+    _database["OPTIONS"] = {
+        # Compiling a query to machine code takes longer than any of ours runs.
+        "options": "-c jit=off",
+        # Lets `audit.compiled` prepare its statements. Django's own are never prepared.
+        "prepare_threshold": 0,
+        **env.db_url("DATABASE_URL").get("OPTIONS", {}),
+        # A stricter level would sum a snapshot older than the lock that it waited for.
+        "isolation_level": IsolationLevel.READ_COMMITTED,
     }
 else:
     raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Unset it to use SQLite.")
