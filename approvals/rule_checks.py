@@ -2,19 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from babel.numbers import is_currency
-from pydantic import BaseModel
 
 from approvals import conditions
-from approvals.toolbox import TOOLS, Tool
+from approvals.toolbox import TOOLS, Schema, Tool
 from approvals.wording import listed
 
 if TYPE_CHECKING:
     from approvals.models import Rule
-
-Schema = dict[str, Any]
 
 # In `items.exists(item, …)`, `item` looks like a variable but is not one of ours.
 _BOUND_BY_MACRO = re.compile(r"\.(?:all|exists|exists_one|filter|map)\(\s*(\w+)")
@@ -44,29 +41,25 @@ def problems(rule: "Rule") -> Iterator[tuple[str, str]]:
     if rule.measure == "count" and rule.span == "call":
         yield "span", "Count calls over a rolling window, or over all time."
     if rule.condition:
-        mistakes = (_mistake_in(rule.condition, each) for each in tools)
+        mistakes = (mistake_in(rule.condition, each) for each in tools)
         if mistake := next(filter(None, mistakes), ""):
             yield "condition", mistake
 
 
 def fields_of(tool: Tool) -> dict[str, Schema]:
     """What a condition on this tool can read. `conditions.variables` supplies the values."""
-    arguments = {name: each for name, each in _fields(tool.parameters).items() if name != "amount"}
+    arguments = {name: each for name, each in tool.argument_fields.items() if name != "amount"}
     money = {"amount_minor": {"type": "integer"}, "currency": {"type": "string"}}
     return {
         **arguments,
-        **(_fields(tool.facts) if tool.facts else {}),
+        **tool.fact_fields,
         **(money if tool.effect.moves_money else {}),
         "agent": {"type": "string"},
         "tool": {"type": "string"},
     }
 
 
-def _fields(model: type[BaseModel]) -> dict[str, Schema]:
-    return dict(model.model_json_schema(mode="serialization").get("properties", {}))
-
-
-def _mistake_in(condition: str, tool: Tool) -> str:
+def mistake_in(condition: str, tool: Tool) -> str:
     try:
         read = set(conditions.compiled(condition).variables())
     except ValueError as error:

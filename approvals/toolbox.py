@@ -1,6 +1,8 @@
 """The tool contract: a typed function, its declared effect, and how it survives a crash."""
 
 import inspect
+from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -15,23 +17,27 @@ from approvals.effects import Confidence, DataClass, Effect, Latency, Trust
 from approvals.money import to_micros
 
 MAX_ARGUMENT_BYTES = 16_384
-TOOLS: dict[str, "Tool"] = {}
+CODE_TOOLS: dict[str, "Tool"] = {}
+TOOLS = ChainMap(CODE_TOOLS)
+"""Every tool. `approvals.http_tools` adds a second map, so a tool in code costs no query."""
+
+Schema = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Tool:
+class Tool(ABC):
     name: str
     noun: str
     plural: str
     description: str
     effect: Effect
-    parameters: type[BaseModel]
-    facts: type[BaseModel] | None
     key_lifetime: timedelta | None
-    look_up: Callable[[Call], object] | None
-    wants_answer: bool
-    _function: Callable[..., object] | None
-    _assess: Callable[..., Assessment] | None
+    look_up: Callable[[Call], object] | None = None
+    wants_answer: bool = False
+    local: bool = False
+    is_meter: bool = False
+    enabled: bool = True
+    """A disabled tool is offered to nobody, but its past calls still need its name."""
 
     do_not_call_in_templates = True
 
@@ -39,16 +45,32 @@ class Tool:
         raise GateBypassed(f"Only the gate runs a tool. Use run.call({self.name}, ...).")
 
     @property
-    def schema(self) -> dict[str, Any]:
-        return self.parameters.model_json_schema()
+    @abstractmethod
+    def schema(self) -> Schema:
+        """What a caller must send."""
 
     @property
-    def is_meter(self) -> bool:
-        return self._function is None
+    @abstractmethod
+    def argument_fields(self) -> dict[str, Schema]:
+        """Each argument as it is stored, which is how a rule's condition sees it."""
 
     @property
-    def can_be_lowered(self) -> bool:
-        return self.effect.moves_money and "amount" in self.parameters.model_fields
+    @abstractmethod
+    def fact_fields(self) -> dict[str, Schema]: ...
+
+    @property
+    @abstractmethod
+    def can_be_lowered(self) -> bool: ...
+
+    @abstractmethod
+    def assess(self, proposal: Proposal, arguments: Arguments) -> Assessment: ...
+
+    @abstractmethod
+    def perform(self, call: Call, arguments: Arguments) -> object:
+        """For the gate alone, once the action is released."""
+
+    @abstractmethod
+    def _validated(self, arguments: Arguments) -> object: ...
 
     def canonical_arguments(self, given: object) -> Arguments:
         if (size := len(canonical.encode(given).encode())) > MAX_ARGUMENT_BYTES:
@@ -61,6 +83,30 @@ class Tool:
         arguments: Arguments = canonical.plain(self._validated(given))
         return arguments
 
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CodeTool(Tool):
+    parameters: type[BaseModel]
+    facts: type[BaseModel] | None
+    _function: Callable[..., object]
+    _assess: Callable[..., Assessment] | None
+
+    @property
+    def schema(self) -> Schema:
+        return self.parameters.model_json_schema()
+
+    @property
+    def argument_fields(self) -> dict[str, Schema]:
+        return _fields(self.parameters)
+
+    @property
+    def fact_fields(self) -> dict[str, Schema]:
+        return _fields(self.facts) if self.facts else {}
+
+    @property
+    def can_be_lowered(self) -> bool:
+        return self.effect.moves_money and "amount" in self.parameters.model_fields
+
     def assess(self, proposal: Proposal, arguments: Arguments) -> Assessment:
         if self._assess is None:
             return Assessment(summary=self.noun.capitalize())
@@ -71,8 +117,7 @@ class Tool:
         return assessment
 
     def perform(self, call: Call, arguments: Arguments) -> object:
-        """For `approvals.execution` alone, which holds the action's lease."""
-        if self._function is None:
+        if self.is_meter:
             raise GateBypassed(f"{self.name} is counted by the gate, not run by it.")
         return self._function(call, **dict(self._validated(arguments)))
 
@@ -109,6 +154,7 @@ def tool(
     key_lifetime: timedelta | None = None,
     look_up: Callable[[Call], object] | None = None,
     wants_answer: bool = False,
+    local: bool = False,
 ) -> Callable[[Callable[..., object]], Tool]:
     """Register a function as a tool. docs/extending.md explains each option.
 
@@ -125,15 +171,17 @@ def tool(
         confidence=confidence,
         cost_micros=to_micros(cost),
     )
+    if local and not read_only:
+        raise ImproperlyConfigured("Only a read-only tool can be local.")
 
     def register(function: Callable[..., object]) -> Tool:
         name = function.__name__
-        if name in TOOLS:
+        if name in CODE_TOOLS:
             raise ImproperlyConfigured(f"Two tools are named {name}.")
         if (moves_money or facts) and assess is None:
             raise ImproperlyConfigured(f"{name} needs `assess`, to work out its amount and facts.")
         singular = noun or f"{name} call"
-        TOOLS[name] = Tool(
+        CODE_TOOLS[name] = CodeTool(
             name=name,
             noun=singular,
             plural=plural or f"{singular}s",
@@ -144,10 +192,11 @@ def tool(
             key_lifetime=key_lifetime,
             look_up=look_up,
             wants_answer=wants_answer,
+            local=local,
             _function=function,
             _assess=assess,
         )
-        return TOOLS[name]
+        return CODE_TOOLS[name]
 
     return register
 
@@ -159,12 +208,16 @@ def meter(name: str, *, noun: str) -> Tool:
 
     does_nothing.__name__ = name
     counted = tool(trust="automatic", read_only=True, noun=noun)(does_nothing)
-    TOOLS[name] = replace(counted, _function=None)
-    return TOOLS[name]
+    CODE_TOOLS[name] = replace(counted, is_meter=True)
+    return CODE_TOOLS[name]
 
 
 def noun_for(name: str) -> str:
     return TOOLS[name].noun if name in TOOLS else "call to an unknown tool"
+
+
+def _fields(model: type[BaseModel]) -> dict[str, Schema]:
+    return dict(model.model_json_schema(mode="serialization").get("properties", {}))
 
 
 def _parameters(function: Callable[..., object]) -> type[BaseModel]:

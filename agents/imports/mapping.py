@@ -78,7 +78,7 @@ class MoneyTool(_Table):
 
     @model_validator(mode="after")
     def _fits_the_tool(self) -> Self:
-        valid = [name for name in TOOLS[self.tool].parameters.model_fields if name != "amount"]
+        valid = [name for name in TOOLS[self.tool].argument_fields if name != "amount"]
         if unknown := sorted(self.arguments.keys() - valid):
             raise ValueError(f"arguments cannot set {unknown[0]!r}. Valid keys: {', '.join(valid)}")
         return self

@@ -74,7 +74,7 @@ def _payment(rule: MoneyTool, scope: dict[str, Any]) -> Payment:
     money = _money(_evaluate("amount", rule.amount, scope), currency, rule.unit)
     subject = label("subject", rule.subject, _LONGEST_SUBJECT)
     known = {"amount": f"{money.amount.normalize():f}", _SUBJECT_ARGUMENT: subject}
-    parameters = TOOLS[rule.tool].parameters.model_fields
+    parameters = TOOLS[rule.tool].argument_fields
     return Payment(
         tool=rule.tool,
         money=money,

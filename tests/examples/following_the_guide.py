@@ -12,7 +12,7 @@ from agents.examples.stage import CUSTOMER, Stage
 from agents.models import Message
 from approvals import ledger
 from approvals.models import Policy
-from approvals.toolbox import TOOLS
+from approvals.toolbox import CODE_TOOLS
 
 
 def follow():
@@ -45,7 +45,7 @@ def follow():
     stage.review()
     outcome = {
         "check": checked.getvalue(),
-        "tools": sorted(TOOLS),
+        "tools": sorted(CODE_TOOLS),
         "paid_unsigned": paid_unsigned,
         "ledger": list(ledger.rows()),
         "reply": Message.objects.get(role="agent").text,

@@ -9,7 +9,7 @@ from agents.examples.stage import Stage
 from agents.registry import WORKFLOWS
 from agents.turns import MODELS
 from approvals.models import Action, Observation, Rule
-from approvals.toolbox import TOOLS
+from approvals.toolbox import CODE_TOOLS
 from tests.examples.playing import calls, latest, ledger, one_more, report_of, save_code, top_up
 
 
@@ -21,7 +21,7 @@ def recipe(db, tmp_path):
         return module, stage
 
     save_code("recipes.md", tmp_path)
-    with patch.dict(TOOLS), patch.dict(WORKFLOWS), patch.dict(MODELS):
+    with patch.dict(CODE_TOOLS), patch.dict(WORKFLOWS), patch.dict(MODELS):
         yield play
 
 
