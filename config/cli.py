@@ -1,5 +1,7 @@
 """The `countersign` command: Django's, with the data folder chosen before settings load."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -12,6 +14,8 @@ from config.home import DEMO_HOME
 
 
 def main() -> None:
+    # Collecting Django's own objects on the way out is a quarter of a short command's time.
+    atexit.register(gc.freeze)
     command = sys.argv[1] if len(sys.argv) > 1 else ""
     if command == "scenario":
         with tempfile.TemporaryDirectory(prefix="countersign-scenario-") as throwaway:

@@ -28,7 +28,7 @@ class SetUp:
 
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
-    with Installation(tmp_path_factory.mktemp("real")) as installation:
+    with Installation(tmp_path_factory.mktemp("real"), from_scratch=True) as installation:
         yield installation
 
 

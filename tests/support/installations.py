@@ -2,8 +2,12 @@
 
 With DATABASE_URL and REDIS_URL set, that is PostgreSQL and Redis with separate `celery worker` and
 `celery beat` processes. Without them, it is the embedded set-up.
+
+Migrating and loading the demo cost more than most tests do. So the real commands do each once in a
+test process, and an installation whose first command would do the same starts from a copy.
 """
 
+import atexit
 import json
 import os
 import shutil
@@ -11,9 +15,11 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from contextlib import ExitStack, closing, suppress
+from functools import cache
 from pathlib import Path
 from signal import SIGKILL, SIGTERM
 from urllib.parse import urlsplit
@@ -26,6 +32,24 @@ from django.conf import settings
 
 PASSWORD = "a password for tests"
 ROOT = Path(__file__).parents[2]
+NOT_INHERITED = (
+    "COUNTERSIGN_",
+    "DJANGO_",
+    "CELERY_",
+    "STRIPE_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "PYTHONPATH",
+    "PYTHONDONTWRITEBYTECODE",
+)
+# With any other of our variables set, the demo might load differently.
+SAME_DEMO_WITH = {
+    "COUNTERSIGN_APPS",
+    "COUNTERSIGN_DEMO_PASSWORD",
+    "COUNTERSIGN_HOME",
+    "COUNTERSIGN_LEASE_SECONDS",
+    "COUNTERSIGN_METRICS_TOKEN",
+}
 
 
 def until(check, *, seconds=300, what="the expected state"):
@@ -44,23 +68,19 @@ def free_port():
 
 
 class Installation:
-    def __init__(self, folder, *, bin_folder=None, **env):
+    def __init__(self, folder, *, bin_folder=None, from_scratch=False, **env):
+        """`from_scratch` takes no short cut: no copied database, and real password hashes."""
+        self._takes_short_cuts = not (from_scratch or bin_folder)
+        self._may_copy = False
         self.folder = folder
         self.bin = bin_folder or Path(sys.executable).parent
         self.on_services = bool(settings.DATABASE_URL and settings.REDIS_URL)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = {}
-        ours = (
-            "COUNTERSIGN_",
-            "DJANGO_",
-            "CELERY_",
-            "STRIPE_",
-            "DATABASE_URL",
-            "REDIS_URL",
-            "PYTHONPATH",
-        )
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)
+        }
         self.env |= {
             "COUNTERSIGN_HOME": str(folder / "home"),
             "COUNTERSIGN_DEMO_PASSWORD": PASSWORD,
@@ -79,6 +99,7 @@ class Installation:
                 self.env["REDIS_URL"] = f"redis://127.0.0.1:{self._redis_port}/0"
                 self.start_redis()
             self._cleanup = self._cleanup.pop_all()
+        self._may_copy = self._takes_short_cuts
         return self
 
     def __exit__(self, *error):
@@ -86,9 +107,10 @@ class Installation:
 
     def run(self, *arguments, check=True):
         """Run `countersign` to its end."""
+        self._skip_ahead(arguments[0])
         done = subprocess.run(
             [self.bin / "countersign", *map(str, arguments)],
-            env=self.env,
+            env=self._environment(),
             cwd=self.folder,
             capture_output=True,
             text=True,
@@ -123,6 +145,7 @@ class Installation:
         self.spawn("beat", self.bin / "celery", "--app", "config", "beat")
 
     def start_web(self, *arguments):
+        self._skip_ahead(arguments[0])
         self.spawn("web", self.bin / "countersign", *arguments, "--port", self.port)
         until(self._is_serving, what=f"{arguments[0]} to serve")
 
@@ -140,10 +163,11 @@ class Installation:
         return redis.Redis("127.0.0.1", self._redis_port, retry=None)
 
     def spawn(self, name, *command):
+        self._may_copy &= name == "redis"
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
                 list(map(str, command)),
-                env=self.env,
+                env=self._environment(),
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
@@ -188,16 +212,74 @@ class Installation:
         return False
 
     def _create_database(self):
-        name = f"countersign_test_{uuid4().hex}"
+        self._database = f"countersign_test_{uuid4().hex}"
+        _administer(f"CREATE DATABASE {self._database}")
+        self._cleanup.callback(_administer, f"DROP DATABASE {self._database} WITH (FORCE)")
+        address = urlsplit(settings.DATABASE_URL)._replace(path=self._database)
+        self.env["DATABASE_URL"] = address.geturl()
 
-        def administer(statement):
-            with psycopg.connect(settings.DATABASE_URL, autocommit=True) as server:
-                server.execute(statement)
+    def _skip_ahead(self, command):
+        may_copy, self._may_copy = self._may_copy, False
+        migrates = command in {"demo", "init", "migrate"}
+        if not (may_copy and migrates and "COUNTERSIGN_HOME" in self.env):
+            return
+        ours = {name for name in self.env if name.startswith(("COUNTERSIGN_", "STRIPE_"))}
+        is_usual_demo = command == "demo" and ours <= SAME_DEMO_WITH
+        original = _loaded_demo() if is_usual_demo else _migrated()
+        # Secrets come along only where the records depend on them.
+        left = shutil.ignore_patterns() if is_usual_demo else shutil.ignore_patterns("*-key")
+        shutil.copytree(
+            original.env["COUNTERSIGN_HOME"],
+            self.env["COUNTERSIGN_HOME"],
+            ignore=left,
+            dirs_exist_ok=True,
+        )
+        if self.on_services:
+            _administer(f"DROP DATABASE {self._database} WITH (FORCE)")
+            _administer(f"CREATE DATABASE {self._database} TEMPLATE {original._database}")
 
-        administer(f"CREATE DATABASE {name}")
-        self._cleanup.callback(administer, f"DROP DATABASE {name} WITH (FORCE)")
-        self.env["DATABASE_URL"] = urlsplit(settings.DATABASE_URL)._replace(path=name).geturl()
+    def _environment(self):
+        if not self._takes_short_cuts:
+            return self.env
+        folders = filter(None, [self.env.get("PYTHONPATH"), str(Path(__file__).with_name("path"))])
+        quick = {"DJANGO_SETTINGS_MODULE": "quick_passwords"}
+        return quick | self.env | {"PYTHONPATH": os.pathsep.join(folders)}
 
     def _kill_all(self):
         for name in list(self.processes):
             self.kill(name)
+
+
+def _administer(statement):
+    with psycopg.connect(settings.DATABASE_URL, autocommit=True) as server:
+        server.execute(statement)
+
+
+def _kept_until_exit():
+    folder = Path(tempfile.mkdtemp(prefix="countersign-original-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    original = Installation(folder).__enter__()
+    atexit.register(original.__exit__)
+    original._may_copy = False
+    return original
+
+
+@cache
+def _migrated():
+    original = _kept_until_exit()
+    original.run("migrate")
+    original._kill_all()
+    return original
+
+
+@cache
+def _loaded_demo():
+    original = _kept_until_exit()
+    original.start_web("demo")
+    busy = "SELECT id FROM agents_run WHERE status IN ('queued', 'running')"
+    until(lambda: not original.sql(busy), what="the demo's runs to settle")
+    assert original.stop("web") == 0, original.log()
+    original._kill_all()
+    # A copy has never been started, so none of its workers is overdue.
+    original.sql("DELETE FROM pulse_pulse")
+    return original
