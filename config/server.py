@@ -1,5 +1,6 @@
 """What `demo` and `serve` share: their options, and a web server with workers beside it."""
 
+import logging
 import os
 import signal
 import sys
@@ -8,20 +9,24 @@ import time
 from argparse import ArgumentTypeError
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
-from waitress.server import MultiSocketServer, create_server
 
 from approvals.pulse import parts, vitals
+from config import logs
+from config.draining import DrainingServer
 from config.workers import embedded_workers
+
+logger = logging.getLogger(__name__)
 
 # Well above the limit on an uploaded file, so that its page can say what the limit is.
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
 # Under the ten seconds that a container gets before it is killed.
 _DRAIN_SECONDS = 8
+# A request that waits for a decision must leave the workers some of those.
+_REQUEST_DRAIN_SECONDS = 5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -44,9 +49,8 @@ def port_number(text: str) -> int:
 class Web:
     """Ctrl-C or SIGTERM gives work under way a few seconds, and then leaves it to the sweep."""
 
-    def __init__(self, server: Any) -> None:
+    def __init__(self, server: DrainingServer) -> None:
         self._server = server
-        self._is_answering = False
         self._stop_asked = threading.Event()
         threading.Thread(target=self._limit_the_wait, name="stopper", daemon=True).start()
         for number in _STOP_SIGNALS:
@@ -54,23 +58,17 @@ class Web:
 
     @property
     def port(self) -> int:
-        # A name such as localhost can stand for several addresses.
-        several = isinstance(self._server, MultiSocketServer)
-        return int(self._server.effective_listen[0][1] if several else self._server.effective_port)
+        return self._server.port
 
     def run(self) -> None:
-        self._is_answering = True
-        if not self._stop_asked.is_set():
-            self._server.run()
+        self._server.run(drain_seconds=_REQUEST_DRAIN_SECONDS)
 
     def _stop(self, *_: object) -> None:
         # A second signal would cut a payment short, and the wait has an end anyway.
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         self._stop_asked.set()
-        # Only the server's loop expects this. Elsewhere, a finalizer could swallow it.
-        if self._is_answering:
-            sys.exit()
+        self._server.stop()
 
     def _limit_the_wait(self) -> None:
         self._stop_asked.wait()
@@ -88,7 +86,7 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
         raise CommandError("--no-worker needs REDIS_URL, or nothing would ever run an agent.")
     with ExitStack() as stack:
         try:
-            server = create_server(
+            server = DrainingServer(
                 get_wsgi_application(),
                 host=host,
                 port=port,
@@ -101,7 +99,7 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
             )
         except (OSError, ValueError) as error:
             raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
-        stack.callback(server.close)
+        logs.capture_the_rest()
         vitals.expect(parts.every())
         if with_workers:
             try:
@@ -112,6 +110,9 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
 
 
 def _say(line: str) -> None:
+    if settings.LOG_FORMAT == "json":
+        logger.warning(line)
+        return
     # Ctrl-C also ends whatever reads our output through a pipe.
     with suppress(OSError):
         os.write(sys.stderr.fileno(), f"{line}\n".encode())

@@ -21,4 +21,7 @@ urlpatterns = [
     path("", include("config.accounts.urls")),
     path("admin/", admin.site.urls),
     path("healthz", views.health, name="health"),
+    path("livez", views.live, name="live"),
+    path("readyz", views.ready, name="ready"),
+    path("metrics", views.metrics, name="metrics"),
 ]

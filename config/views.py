@@ -1,11 +1,23 @@
+"""What load balancers and monitors ask. None of it needs a sign-in."""
+
 from http import HTTPStatus
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import DatabaseError
+from django.db import Error as DatabaseFailure
 from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
+from approvals.pulse import vitals
 from config import installation
+
+
+@login_not_required
+@require_safe
+def live(request: HttpRequest) -> HttpResponse:
+    """Asks nothing of the database: restarting this process would not bring that back."""
+    return _text("ok")
 
 
 @login_not_required
@@ -14,7 +26,46 @@ def health(request: HttpRequest) -> HttpResponse:
     """Ready means the database answers. Work waits safely without the broker."""
     try:
         ready = installation.purpose() is not None
-    except DatabaseError:
+    except DatabaseFailure:
         ready = False
-    status = HTTPStatus.OK if ready else HTTPStatus.SERVICE_UNAVAILABLE
-    return HttpResponse("ok\n" if ready else "not ready\n", "text/plain", status)
+    return _text("ok") if ready else _not_ready()
+
+
+@login_not_required
+@require_safe
+def ready(request: HttpRequest) -> HttpResponse:
+    """Whether the whole installation is at work, and if not, which parts are missing."""
+    try:
+        missing = [sign.part.key for sign in vitals.signs() if not sign.is_ready]
+    except DatabaseFailure:
+        missing = ["database"]
+    return _not_ready(*missing) if missing else _text("ok")
+
+
+@login_not_required
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        return _text("Set COUNTERSIGN_METRICS_TOKEN to turn metrics on.", HTTPStatus.NOT_FOUND)
+    given = request.headers.get("Authorization", "")
+    if not constant_time_compare(given, f"Bearer {settings.METRICS_TOKEN}"):
+        refusal = _text("Send the metrics token as a bearer token.", HTTPStatus.UNAUTHORIZED)
+        refusal["WWW-Authenticate"] = "Bearer"
+        return refusal
+    # Workers load the URLs too, and most installations are never scraped.
+    from prometheus_client import generate_latest
+
+    from config.metrics import Installation
+
+    try:
+        return HttpResponse(generate_latest(Installation()), "text/plain; version=0.0.4")
+    except DatabaseFailure:
+        return _not_ready("database")
+
+
+def _not_ready(*missing: str) -> HttpResponse:
+    return _text("\n".join(["not ready", *missing]), HTTPStatus.SERVICE_UNAVAILABLE)
+
+
+def _text(text: str, status: HTTPStatus = HTTPStatus.OK) -> HttpResponse:
+    return HttpResponse(f"{text}\n", "text/plain", status)

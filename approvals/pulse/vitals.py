@@ -27,6 +27,11 @@ class Sign:
     """It is awaited from when the installation starts until its first turn is overdue."""
     alive_at: datetime | None
 
+    @property
+    def is_ready(self) -> bool:
+        """Workers and beat must have shown up. A task's first turn may be an hour away."""
+        return self.state != "stopped" if self.part.kind == "task" else self.state == "alive"
+
 
 def signs() -> list[Sign]:
     """Every part's vital sign, in one query."""

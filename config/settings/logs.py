@@ -1,13 +1,38 @@
 """Logs, metrics and vital signs."""
 
+from django.core.exceptions import ImproperlyConfigured
+
+from config.settings.environment import env
+
+LOG_FORMAT = env.str("COUNTERSIGN_LOG_FORMAT", "").lower() or "plain"
+if LOG_FORMAT not in {"plain", "json"}:
+    raise ImproperlyConfigured(f"COUNTERSIGN_LOG_FORMAT is {LOG_FORMAT!r}. Set plain or json.")
+_level = env.str("COUNTERSIGN_LOG_LEVEL", "").lower() or "warning"
+if _level not in {"info", "warning", "error"}:
+    raise ImproperlyConfigured(f"COUNTERSIGN_LOG_LEVEL is {_level!r}. Set info, warning or error.")
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"plain": {"()": "config.logs.Plain"}, "json": {"()": "config.logs.Json"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
+    # Libraries stay at warnings: below that, they quote addresses and bodies.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        **{ours: {"level": _level.upper()} for ours in ["agents", "approvals", "audit", "config"]},
+        "django": {"level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "multiprocessing": {"handlers": ["stderr"], "level": "ERROR", "propagate": False},
+        "waitress.queue": {"level": "ERROR"},
+    },
 }
+
+METRICS_TOKEN = env.str("COUNTERSIGN_METRICS_TOKEN", "").strip()
+if 0 < len(METRICS_TOKEN) < 16:
+    raise ImproperlyConfigured(
+        "COUNTERSIGN_METRICS_TOKEN must hold at least 16 characters. "
+        "Make one with `openssl rand -hex 32`."
+    )
 
 # What the pages call a periodic task. Any other goes by its Celery name.
 TASK_LABELS = {

@@ -60,3 +60,42 @@ def test_no_worker_without_redis_is_refused(refusal):
 
 def test_a_port_that_cannot_exist_is_refused(refusal):
     assert "99999 is not between 0 and 65535" in refusal("demo", "--port", 99999)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("COUNTERSIGN_URL", "https://shop:hunter2@approve.example.com"),
+        ("COUNTERSIGN_DEBUG", "true"),
+        ("COUNTERSIGN_SECRET_KEY", "hunter2"),
+        ("COUNTERSIGN_METRICS_TOKEN", "hunter2"),
+        ("COUNTERSIGN_LOG_FORMAT", "xml"),
+    ],
+)
+def test_a_setting_unfit_for_production_is_named(refusal, name, value):
+    said = refusal("serve", **{"COUNTERSIGN_URL": "https://approve.example.com", name: value})
+
+    assert said.startswith(f"countersign: {name} ")
+    assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    ("program", "env", "hint"),
+    [
+        ("worker", {"COUNTERSIGN_LEASE_SECONDS": "4"}, "Set a whole number"),
+        ("beat", {"COUNTERSIGN_LEASE_SECONDS": "4"}, "Set a whole number"),
+        ("worker", {}, "needs REDIS_URL"),
+        ("beat", {"REDIS_URL": "redis+socket:///nowhere"}, "Run `countersign init`"),
+    ],
+    ids=["worker", "beat", "no broker", "no tables"],
+)
+def test_a_worker_or_beat_that_could_not_work_stops_with_a_hint(tmp_path, program, env, hint):
+    installation = Installation(tmp_path, **env)
+    installation.spawn(program, installation.bin / "celery", "--app", "config", program)
+
+    try:
+        assert installation.processes[program].wait(timeout=120) == 1
+    finally:
+        installation.crash()
+    assert hint in installation.log(program)
+    assert "Traceback" not in installation.log(program)

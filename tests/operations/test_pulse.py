@@ -1,24 +1,15 @@
 from datetime import timedelta
 
 import pytest
-from django.conf import settings
 from django.template.loader import render_to_string
 
 from approvals.pulse import parts, vitals
-
-TOO_LONG = settings.STALLED_AFTER + timedelta(seconds=10)
+from tests.operations.pulses import TOO_LONG, alive_except
 
 
 @pytest.fixture(autouse=True)
 def started(db, clock):
     vitals.expect(parts.every())
-
-
-def alive_except(*silent):
-    vitals._rests_until.clear()
-    for part in parts.every():
-        if part not in silent:
-            vitals.record(part)
 
 
 def stopped():
