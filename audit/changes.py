@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Field, Model
+from django.utils.crypto import salted_hmac
 
 from audit import events
 
@@ -48,6 +49,9 @@ def _identity(instance: Model) -> dict[str, str]:
 
 def _value(instance: Model, field: "Field[Any, Any]") -> Any:
     value = getattr(instance, field.name)
+    if value and field.name in getattr(instance, "SECRET_FIELDS", ()):
+        # That it changed shows, and what it is does not.
+        return f"hidden:{salted_hmac(__name__, str(value), algorithm='sha256').hexdigest()[:12]}"
     if field.many_to_many:
         return sorted(map(str, value.all()))
     return value if isinstance(value, bool | int | list | dict | None) else str(value)

@@ -1,5 +1,6 @@
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 
@@ -19,7 +20,12 @@ class Event(models.Model):
     kind = models.CharField(max_length=64)
     by = models.CharField(max_length=8, choices=By)
     user = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+"
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
     )
     roles = models.JSONField(default=list, blank=True, help_text="The person's groups at the time.")
     agent = models.CharField(max_length=64, blank=True)
@@ -32,8 +38,15 @@ class Event(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["kind", "id"], name="event_by_kind"),
-            models.Index(fields=["subject", "id"], name="event_by_subject"),
+            # Any number of events can match these, so they come in the page's order.
+            models.Index(fields=["kind", "at"], name="event_by_kind"),
+            models.Index(fields=["agent", "at"], name="event_by_agent"),
+            models.Index(
+                fields=["user", "at"], name="event_by_user", condition=Q(user__isnull=False)
+            ),
+            # Few match these. Without a second column, PostgreSQL stores each value only once.
+            models.Index(fields=["subject"], name="event_by_subject"),
+            models.Index(fields=["customer"], name="event_by_customer"),
         ]
 
     def __str__(self) -> str:
@@ -50,3 +63,40 @@ class Event(models.Model):
         """For a change of settings: each field, with its value before and after."""
         before, after = self.data.get("before", {}), self.data.get("after", {})
         return [(name, before[name], after[name]) for name in before if name in after]
+
+
+class Seal(models.Model):
+    """A link in the chain: it vouches for some events, and for the seal before it."""
+
+    number = models.PositiveBigIntegerField(primary_key=True)
+    at = models.DateTimeField()
+    key_id = models.CharField(max_length=8)
+    last_id = models.BigIntegerField(help_text="The highest id sealed so far.")
+    spans = models.JSONField(help_text="The ids that it seals, as [first, last] pairs.")
+    marks = models.BinaryField(help_text="A keyed hash of each of those events, in order.")
+    gaps = models.JSONField(
+        help_text="Lower ids that may yet be committed, as [first, last, transactions]."
+    )
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return f"seal {self.number}"
+
+    @property
+    def ids(self) -> list[int]:
+        return [each for first, last in self.spans for each in range(first, last + 1)]
+
+    def awaits(self, event_id: int) -> bool:
+        return any(first <= event_id <= last for first, last, _ in self.gaps)
+
+
+class Verification(models.Model):
+    """The latest check of the whole log, for the page to show. It is itself no proof."""
+
+    at = models.DateTimeField()
+    took = models.DurationField()
+    events = models.PositiveBigIntegerField()
+    problems = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"verification of {self.events} events"

@@ -1,1 +1,19 @@
 """Proving and keeping the records."""
+
+from django.core.exceptions import ImproperlyConfigured
+
+from config.home import stored_secret
+from config.settings.environment import HOME, env
+from config.settings.work import periodic
+
+# Both stay outside the database, out of reach of whoever can rewrite it.
+AUDIT_KEY = env.str("COUNTERSIGN_AUDIT_KEY", "").strip() or stored_secret(HOME / "audit-key")
+AUDIT_HEAD_FILE = HOME / "audit-head"
+if len(AUDIT_KEY) < 32:
+    raise ImproperlyConfigured(
+        f"COUNTERSIGN_AUDIT_KEY (or else {HOME / 'audit-key'}) must hold at least 32 characters. "
+        "Make one with `openssl rand -hex 32`."
+    )
+
+periodic("audit.seal", seconds=1)
+periodic("audit.verify", seconds=60, queue="deliveries")

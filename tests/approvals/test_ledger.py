@@ -8,6 +8,7 @@ from django.db import IntegrityError, connection, transaction
 
 from approvals import ledger
 from approvals.models import LedgerEntry
+from audit.chain import sealing
 from tests.support.shops import APPEND_ONLY_TABLES, CUSTOMER
 
 
@@ -52,6 +53,7 @@ def test_the_database_allows_one_entry_per_action_and_kind(shop):
 @pytest.mark.parametrize("statement", ["DELETE FROM {table}", "UPDATE {table} SET {key} = {key}"])
 def test_the_database_refuses_to_rewrite_the_record(shop, table, statement):
     shop.paid_refund(shop.order("150"))
+    sealing.seal()
     with connection.cursor() as cursor:
         key = connection.introspection.get_primary_key_column(cursor, table)
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():

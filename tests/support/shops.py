@@ -24,6 +24,7 @@ from config import installation
 
 APPEND_ONLY_TABLES = [
     "audit_event",
+    "audit_seal",
     "approvals_decision",
     "approvals_ledgerentry",
     "approvals_ruleset",

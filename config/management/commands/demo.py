@@ -12,6 +12,7 @@ from django.db import DatabaseError
 from agents.examples import demo
 from agents.shop.payments.plans import is_test_key
 from approvals.locks import lock_gate, writing
+from audit.chain import sealing
 from config import installation, server
 from config.home import stored_secret
 
@@ -60,6 +61,7 @@ class Command(BaseCommand):
                     demo.load()
             demo.set_password(password)
             demo.play()
+            sealing.seal_or_complain()
             self.stdout.write(
                 WELCOME.format(
                     port=web.port,

@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from approvals.locks import lock_gate, writing
+from audit.chain import sealing
 from config import installation
 
 
@@ -35,6 +36,7 @@ class Command(BaseCommand):
                 raise CommandError(f"--username: {' '.join(error.messages)}") from None
             admin.save()
             installation.create("real")
+        sealing.seal_or_complain()
         self.stdout.write(
             f"Countersign is set up. The password is shown only this once.\n\n"
             f"  Username  {username}\n  Password  {password}\n\n"

@@ -1,0 +1,88 @@
+"""Checking every event against its seal, and every seal against the one before."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import chain, islice
+
+from django.utils import timezone
+
+from audit.chain import heads
+from audit.chain.digests import MARK_BYTES, WRONG_KEY, Key, naming
+from audit.chain.heads import Head
+from audit.chain.sealing import spans
+from audit.hooks import hooks
+from audit.models import Event, Seal, Verification
+from audit.rows import rows
+
+MOST_PROBLEMS = 20
+
+
+@dataclass
+class Report:
+    problems: list[str] = field(default_factory=list)
+    events: int = 0
+    newest: Seal | None = None
+    took: timedelta = timedelta()
+
+    @property
+    def has_wrong_key(self) -> bool:
+        return self.newest is None and any(each.startswith(WRONG_KEY) for each in self.problems)
+
+    def save(self) -> None:
+        found = {"took": self.took, "events": self.events, "problems": self.problems}
+        Verification.objects.update_or_create(pk=1, defaults={"at": timezone.now(), **found})
+
+
+def verify(head: Head | None = None) -> Report:
+    """Read the whole log, in flat memory and without writing. It may be in use meanwhile."""
+    started, report = time.monotonic(), Report()
+    ends = [heads.fault_in_kept(), head.fault("the head given") if head else ""]
+    problems = chain(_walk(report), filter(None, ends), *(each() for each in hooks.cross_checks))
+    report.problems = list(islice(problems, MOST_PROBLEMS))
+    report.took = timedelta(seconds=time.monotonic() - started)
+    return report
+
+
+def _walk(report: Report) -> Iterator[str]:
+    key = Key()
+    # Fixed before any event is read, so that all that these seals name is there to be read.
+    end = Seal.objects.last()
+    if end is None:
+        return
+    seals = Seal.objects.filter(number__lte=end.number).order_by("number").iterator(100)
+    with closing(rows(Event.objects.all())) as events:
+        row = next(events, None)
+        unclaimed: dict[int, bytes] = {}
+        for seal in seals:
+            if fault := key.fault_in(seal, after=report.newest):
+                yield f"{fault} Nothing from there on is proven."
+                return
+            while row and row.id <= seal.last_id:
+                unclaimed[row.id] = key.mark(row)
+                row = next(events, None)
+            yield from _compare(seal, unclaimed)
+            report.newest = seal
+            report.events += len(seal.marks) // MARK_BYTES
+
+
+def _compare(seal: Seal, unclaimed: dict[int, bytes]) -> Iterator[str]:
+    """Take this seal's events out of `unclaimed`, and leave only those that a later one awaits."""
+    ids = seal.ids
+    marks = [unclaimed.pop(each, b"") for each in ids]
+    if b"".join(marks) == seal.marks and not unclaimed:
+        return
+    sealed = (seal.marks[at : at + MARK_BYTES] for at in range(0, len(seal.marks), MARK_BYTES))
+    wrong = {pk: now for pk, now, then in zip(ids, marks, sealed, strict=True) if now != then}
+    inserted = [each for each in unclaimed if not seal.awaits(each)]
+    for each in inserted:
+        del unclaimed[each]
+    for fate, found in {
+        "changed or reordered": [pk for pk, mark in wrong.items() if mark],
+        "deleted": [pk for pk, mark in wrong.items() if not mark],
+        "inserted afterwards": inserted,
+    }.items():
+        for first, last in spans(found):
+            yield f"{naming('Event', first, last)} {fate} (seal {seal.number})."
