@@ -120,7 +120,8 @@ def add_message(run_id: UUID, role: Message.Role, text: str) -> None:
         record = _Record.locked(run_id)
         _check_open(record.run)
         record.add_outcomes()
-        record.add_message(role, guardrails.screen(text, about=record.run.about, source="message"))
+        source = "message" if role == Message.Role.CUSTOMER else "reply"
+        record.add_message(role, guardrails.screen(text, about=record.run.about, source=source))
 
 
 def submit(run: Run, tool: str, arguments: object, *, key: str = "") -> gate.Submitted:
@@ -135,7 +136,7 @@ def submit(run: Run, tool: str, arguments: object, *, key: str = "") -> gate.Sub
         return first
     _check_open(run)
     with writing():
-        request = guardrails.screen(request, about=run.about, source="tool call")
+        request = guardrails.screen(request, about=run.about, source="arguments")
     # The action needs its id now, and the step gets its position only once the run is locked.
     call = {**request, "position": uuid4().int, "only": run.version.tools}
     gate.prepare(_caller(run), policy=run.agent.policy, **call)
@@ -158,13 +159,14 @@ def submit(run: Run, tool: str, arguments: object, *, key: str = "") -> gate.Sub
 
 def record_outcomes(run: Run) -> None:
     """Journal how the run's calls ended, as its agent is about to hear."""
-    if is_outside(run) and unrecorded_outcomes(run).exists():
+    if unrecorded_outcomes(run).exists():
         with writing():
             _Record.locked(run.pk).add_outcomes()
 
 
 def unrecorded_outcomes(run: Run) -> QuerySet[Action]:
-    if run.erased_at:
+    """The calls that have settled since an outside agent last asked."""
+    if run.erased_at or not is_outside(run):
         return Action.objects.none()
     called = run.steps.filter(action__isnull=False).values("action")
     settled = Action.objects.filter(pk__in=called).exclude(state__in=OPEN)

@@ -31,6 +31,13 @@ Seconds = Annotated[
     float,
     Query(ge=0, description=f"At most {waiting.MAX_WAIT_SECONDS} are used."),
 ]
+AskingRun = Annotated[
+    UUID | None,
+    Query(
+        alias="run",
+        description="Find only a call for this run's customer. Set it when a model gives the id.",
+    ),
+]
 
 
 @api.post("/runs", response={201: RunStatus, **REFUSALS}, tags=["Runs"])
@@ -40,7 +47,7 @@ def open_run(request: AgentRequest, body: NewRun, key: IdempotencyKey = "") -> S
 
     def act() -> RunStatus:
         if agent.workflow and not (body.message or body.input):
-            raise invalid("message: a hosted agent needs a message or an input.")
+            raise invalid(f"message: {agent} is hosted here, so it needs a message or an input.")
         ticket: dict[str, Any] = body.model_dump(exclude={"customer"}, exclude_none=True)
         start = runs.open_ticket if agent.workflow else outside.open_run
         return _status(start(agent, email=body.customer, **ticket))
@@ -113,10 +120,17 @@ def make_call(
 
 @api.get("/calls/{call_id}", response={200: Call, **REFUSALS}, tags=["Calls"])
 def get_call(
-    request: AgentRequest, response: HttpResponse, call_id: UUID, wait: Seconds = 0
+    request: AgentRequest,
+    response: HttpResponse,
+    call_id: UUID,
+    wait: Seconds = 0,
+    asking: AskingRun = None,
 ) -> Call:
     """The call, as soon as it is settled or the wait ends. A busy server ends the wait early."""
-    action = get_object_or_404(Action, pk=call_id, agent=request.auth.name)
+    calls = Action.objects.filter(agent=request.auth.name)
+    if asking:
+        calls = calls.filter(customer=_own_run(request, asking).customer)
+    action = get_object_or_404(calls, pk=call_id)
     waiting.until_settled(action, wait)
     if action.is_open:
         response["Retry-After"] = "1"

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from agents import attention, panels, runs, timeline
+from agents import attention, outside, panels, runs, timeline
 from agents.forms import MessageForm, RunFilter
 from agents.models import Message, Run, Step
 from approvals.canonical import digest
@@ -77,17 +77,19 @@ def _run_context(run_id: UUID, *, seen: int = 0) -> dict[str, Any]:
     open_calls = list(Action.objects.writes().open().filter(run_id=run_id))
     seen, stuck = seen + len(entries), attention.cause_of(run)
     unread = _unread(run)
+    unheard = list(outside.unrecorded_outcomes(run))
+    states = [each.state for each in [*open_calls, *unheard]]
+    is_live = run.is_active or run.status == Run.Status.OPEN
     return {
         "run": run,
         "unread": unread,
+        "unheard": unheard,
         "person": with_people([run])[0][1],
         "entries": entries,
         "seen": seen,
-        "version": digest(
-            [seen, run.changed_at, len(unread), stuck, [each.state for each in open_calls]]
-        )[:12],
+        "version": digest([seen, run.changed_at, len(unread), stuck, states])[:12],
         "open_calls": open_calls,
-        "can_withdraw": run.is_active or any(each.state in UNRELEASED for each in open_calls),
+        "can_withdraw": is_live or any(each.state in UNRELEASED for each in open_calls),
         "stuck": stuck,
         "suspicions": panels.suspicions(run_id),
     }

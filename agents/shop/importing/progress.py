@@ -7,5 +7,5 @@ T = TypeVar("T")
 
 
 def progress(rows: Iterable[T], doing: str, *, total: int | None) -> Iterable[T]:
-    """A bar on standard error, if that is a terminal."""
-    return tqdm(rows, desc=doing, total=total, unit=" rows", disable=None, leave=False)
+    """A bar on standard error, if that is a terminal and the work is not over at once."""
+    return tqdm(rows, desc=doing, total=total, unit=" rows", disable=None, leave=False, delay=0.3)

@@ -67,3 +67,4 @@ class OrdersFile:
     titles: dict[str, str]
     """The file's own title for each field that it has."""
     ignored_columns: list[str]
+    dating_advice: str = "Say when the file was exported, with --exported-at."

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 
 from approvals.models import Action, LedgerEntry
 from approvals.models.actions import SPENT
@@ -20,11 +20,11 @@ class _Sent(NamedTuple):
 class OwnRefunds:
     """Each table is by order id."""
 
-    def __init__(self) -> None:
+    def __init__(self, actions: QuerySet[Action]) -> None:
         self.spent: Counter[str] = Counter()
         self.items: dict[str, Counter[str]] = defaultdict(Counter)
         self._sent: dict[str, list[_Sent]] = defaultdict(list)
-        refunds = Action.objects.filter(
+        refunds = actions.filter(
             Q(state__in=SPENT) | Q(first_sent_at__isnull=False),
             plan__kind="refund",
             dry_run=False,

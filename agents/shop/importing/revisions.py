@@ -30,6 +30,8 @@ class OrderRow(NamedTuple):
 
 
 _BLANK = OrderRow("")
+# A shop may send each order as it changes, and that must not read all the books each time.
+_FEW = 900
 
 
 class Reviser:
@@ -39,8 +41,12 @@ class Reviser:
         self._titles = file.titles
         self._exported_at = exported_at
         self._problems = problems
-        self._own = OwnRefunds()
-        binding = Action.objects.writes().filter(state__in={*OPEN, *SPENT}, dry_run=False)
+        self._dating_advice = file.dating_advice
+        actions = Action.objects.all()
+        if len(file.records) <= _FEW:
+            actions = actions.filter(subject__in=[record.id for record in file.records])
+        self._own = OwnRefunds(actions)
+        binding = actions.writes().filter(state__in={*OPEN, *SPENT}, dry_run=False)
         self._bound = set(binding.values_list("subject", flat=True))
 
     def revised(
@@ -88,7 +94,7 @@ class Reviser:
         if self._own.is_in_doubt(record.id, stated=stated, known=known):
             cause = (
                 f"may or may not include what Countersign refunded on order {record.id}. "
-                "Say when the file was exported, with --exported-at."
+                f"{self._dating_advice}"
             )
             self.report(record, "refunded", record.refunded.decimal, cause)
             return known

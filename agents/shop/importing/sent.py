@@ -1,0 +1,139 @@
+"""Orders that a shop sends as JSON. They pass a file's checks, and are saved as a file is."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from django.db.models import Model
+from django.utils import timezone
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from agents.shop.importing import texts
+from agents.shop.importing.dates import DateReader
+from agents.shop.importing.layouts import DELIVERY
+from agents.shop.importing.lines import StatedLine, priced
+from agents.shop.importing.records import DETAILS, OrderRecord, OrdersFile
+from agents.shop.models import Customer, Order
+from agents.shop.orders import bare
+from approvals import canonical
+from approvals.money import Money
+
+MOST_ORDERS = 500
+
+
+def _fits(model: type[Model], name: str) -> AfterValidator:
+    return AfterValidator(lambda text: texts.for_field(text, model, name))
+
+
+def _read_moment(text: str | None) -> datetime | None:
+    return DateReader("ymd", others=list).read(text or "")
+
+
+def _is_moment(text: str) -> str:
+    _read_moment(text)
+    return text
+
+
+Figure = Annotated[str, Field(pattern=r"^[0-9]{1,12}(\.[0-9]{1,6})?$", examples=["42.99"])]
+Moment = Annotated[
+    str,
+    Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}", examples=["2026-03-25T14:00:00Z"]),
+    AfterValidator(_is_moment),
+]
+
+
+class _Sent(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class SentItem(_Sent):
+    item_id: Annotated[str, Field(min_length=1), AfterValidator(texts.item)]
+    name: Annotated[str, AfterValidator(texts.item)] = ""
+    quantity: int = Field(default=1, ge=1, le=999_999, strict=True)
+    price: Figure = Field(description="Of one unit.")
+
+
+class SentOrder(_Sent):
+    """An optional field that is left out stays as it is."""
+
+    order_id: Annotated[str, AfterValidator(texts.order_id), Field(examples=["ORD-1001"])]
+    customer_email: Annotated[
+        str, Field(min_length=1, examples=["maya@example.com"]), AfterValidator(texts.email)
+    ]
+    total: Figure
+    currency: Annotated[str, AfterValidator(texts.currency), Field(examples=["USD"])]
+    delivered_at: Moment | None = Field(default=None, description="Null clears it.")
+    refunded: Figure = Field(default="0", description="In all, Countersign's refunds included.")
+    customer_name: Annotated[str, _fits(Customer, "name")] = ""
+    status: Annotated[str, _fits(Order, "status")] | None = None
+    payment_id: Annotated[str, _fits(Order, "payment_id")] | None = None
+    payment_method: Annotated[str, _fits(Order, "payment_method")] | None = None
+    tracking_number: Annotated[str, _fits(Order, "tracking_number")] | None = None
+    items: list[SentItem] | None = None
+
+    @model_validator(mode="after")
+    def _check_amounts(self) -> Self:
+        record = self.record(line=0)
+        if record.refunded_minor > record.total_minor:
+            raise ValueError(f"refunded is more than the order's total of {record.total}")
+        return self
+
+    def record(self, *, line: int) -> OrderRecord:
+        total = self._minor(self.total)
+        details: dict[str, Any] = {field: getattr(self, field) for field in DETAILS}
+        record = OrderRecord(
+            line=line,
+            id=self.order_id,
+            email=self.customer_email,
+            customer_name=self.customer_name,
+            total_minor=total,
+            refunded_minor=self._minor(self.refunded),
+            currency=self.currency,
+            delivered_at=_read_moment(self.delivered_at),
+            dated_by=DELIVERY if "delivered_at" in self.model_fields_set else None,
+            **details,
+        )
+        if self.items is not None:
+            stated = [
+                StatedLine(each.item_id, each.name, each.quantity, self._minor(each.price), 0)
+                for each in self.items
+            ]
+            record.lines = priced(stated, total=total, subtotal=None, discount=0)
+        return record
+
+    def _minor(self, figure: str) -> int:
+        return Money.of(figure, self.currency).minor
+
+
+class SentOrders(_Sent):
+    orders: list[SentOrder] = Field(min_length=1, max_length=MOST_ORDERS)
+    as_of: Moment | None = Field(
+        default=None,
+        description="When the shop read these figures. It tells which of Countersign's own "
+        "refunds `refunded` includes.",
+    )
+
+    @model_validator(mode="after")
+    def _check_unique(self) -> Self:
+        places: dict[object, int] = {}
+        for place, order in enumerate(self.orders):
+            # To a ticket, one customer's #A1 and a1 are the same order.
+            for name in (order.order_id, (order.customer_email, bare(order.order_id))):
+                if (first := places.setdefault(name, place)) != place:
+                    raise ValueError(f"orders.{place} is the same order as orders.{first}")
+        return self
+
+    @property
+    def exported_at(self) -> datetime | None:
+        moment = _read_moment(self.as_of)
+        return moment and min(moment, timezone.now())
+
+    def as_file(self) -> OrdersFile:
+        return OrdersFile(
+            sha256=canonical.digest(self.model_dump(exclude_unset=True)),
+            layout="api",
+            records=[order.record(line=line) for line, order in enumerate(self.orders, start=1)],
+            unpaid=0,
+            titles={},
+            ignored_columns=[],
+            dating_advice="Say when the shop read this figure, with as_of.",
+        )
