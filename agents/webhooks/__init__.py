@@ -1,0 +1,1 @@
+"""Tells a team's own systems when an action or a run settles."""

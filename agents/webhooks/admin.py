@@ -1,0 +1,67 @@
+from typing import Any, cast
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from agents.webhooks import posting
+from agents.webhooks.models import Endpoint
+from approvals import outbound
+from approvals.locks import writing
+from approvals.outbox.admin import send_tests
+from audit import changes
+from audit.admin_bases import AuditedAdmin
+
+
+class EndpointForm(forms.ModelForm[Endpoint]):
+    def clean_url(self) -> str:
+        url: str = self.cleaned_data["url"]
+        # An endpoint whose host is gone can still be switched off.
+        if "url" in self.changed_data:
+            outbound.validate_url(url)
+        return url
+
+
+@admin.register(Endpoint)
+class EndpointAdmin(AuditedAdmin[Endpoint]):
+    form = EndpointForm
+    list_display = ["name", "for_agent", "on_actions", "on_runs", "is_active"]
+    readonly_fields = ["secret"]
+    actions = ["send_test", "replace_secret"]
+
+    def get_fields(self, request: HttpRequest, obj: Endpoint | None = None) -> Any:
+        settings = ["agent", "on_actions", "on_runs", "is_active"]
+        if obj is None:
+            return ["name", "url", *settings]
+        if self.has_change_permission(request, obj):
+            return ["name", "url", "secret", *settings]
+        return ["name", *settings]
+
+    def response_add(
+        self, request: HttpRequest, obj: Endpoint, post_url_continue: str | None = None
+    ) -> Any:
+        self.message_user(request, f"Open “{obj}” to copy its signing secret.")
+        return super().response_add(request, obj, post_url_continue)
+
+    @admin.display(description="agent")
+    def for_agent(self, endpoint: Endpoint) -> str:
+        return str(endpoint.agent or "Every agent")
+
+    @admin.action(description="Send a test", permissions=["change"])
+    def send_test(self, request: HttpRequest, endpoints: QuerySet[Endpoint]) -> None:
+        tests = [posting.addressed(each, "test", {}) for each in endpoints]
+        self.message_user(request, send_tests(tests))
+
+    @admin.action(description="Replace the signing secret", permissions=["change"])
+    def replace_secret(self, request: HttpRequest, endpoints: QuerySet[Endpoint]) -> None:
+        with writing():
+            for endpoint in endpoints:
+                before = changes.snapshot(endpoint)
+                endpoint.secret = outbound.new_secret()
+                endpoint.save(update_fields=["secret"])
+                changes.record_save(endpoint, before=before, user=cast(User, request.user))
+        self.message_user(
+            request, "Replaced. Messages that the receiver refuses meanwhile are tried again."
+        )

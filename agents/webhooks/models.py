@@ -1,0 +1,47 @@
+from django.db import models
+
+from agents.models import Agent
+from approvals.outbound import new_secret
+
+
+class Endpoint(models.Model):
+    # Some services put their token in the address.
+    SECRET_FIELDS = ("url", "secret")
+
+    name = models.CharField(max_length=100, unique=True)
+    url = models.CharField("URL", max_length=2000)
+    agent = models.ForeignKey(
+        Agent,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Leave empty to hear about every agent.",
+    )
+    on_actions = models.BooleanField(
+        "when an action settles",
+        default=True,
+        help_text="action.settled: paid, denied, rejected, expired, cancelled, failed or reversed.",
+    )
+    on_runs = models.BooleanField(
+        "when a run settles",
+        default=True,
+        help_text="run.settled: it has ended, or has answered and waits for the customer.",
+    )
+    is_active = models.BooleanField(
+        "active", default=True, help_text="What settles while this is off is never sent."
+    )
+    secret = models.CharField(
+        "signing secret",
+        max_length=100,
+        default=new_secret,
+        editable=False,
+        help_text="Give it to a Standard Webhooks library to verify each message.",
+    )
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name = "webhook endpoint"
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,26 @@
+"""What a way of sending must do: return once the message is accepted, or raise one of these.
+
+An error's text is shown in the delivery log, so it must hold no secret.
+"""
+
+from collections.abc import Callable
+
+from approvals.outbox.models import Delivery
+
+CARRIERS: dict[str, Callable[[Delivery], None]] = {}
+
+
+class Undelivered(Exception):
+    pass
+
+
+class Unreachable(Undelivered):
+    """The receiver is down or busy, so its other messages wait too."""
+
+
+class Refused(Undelivered):
+    """The receiver would not take this message. It may take others, and this one later."""
+
+
+class Unwanted(Undelivered):
+    """There is nobody to send it to any more, or nothing left to say."""

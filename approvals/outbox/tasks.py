@@ -1,0 +1,27 @@
+from celery import shared_task
+from django.conf import settings
+
+from approvals.outbox import sending, upkeep
+
+
+@shared_task(name="outbox.sweep")
+def sweep() -> None:
+    # Only this asks for a send, so a decision waits for no broker on a message's account.
+    for receiver in sending.ready_receivers():
+        _ask_for_turn(receiver)
+
+
+@shared_task(name="outbox.deliver")
+def deliver(receiver: str) -> None:
+    if sending.deliver_to(receiver):
+        _ask_for_turn(receiver)
+
+
+@shared_task(name="outbox.tidy")
+def tidy() -> None:
+    upkeep.give_up()
+    upkeep.prune()
+
+
+def _ask_for_turn(receiver: str) -> None:
+    deliver.apply_async((receiver,), expires=settings.LEASE.total_seconds())
