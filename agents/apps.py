@@ -14,5 +14,6 @@ class AgentsConfig(AppConfig):
         hooks.redacted = guardrails.redact
         hooks.policy_problems = checks.of_policy
         hooks.panels.append(panels.for_action)
+        hooks.agent_names = panels.agent_names
         hooks.stuck.append(attention.StuckRuns())
         autodiscover_modules("workflows")

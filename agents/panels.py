@@ -6,22 +6,47 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from agents.agreement import Agreement
 from agents.guardrails.injection import SIGNALS
-from agents.models import Flag, Run, Step
+from agents.models import Agent, Flag, Run, Step
 from agents.tools import get_policy
 from approvals.hooks import Panel
-from approvals.models import Action
+from approvals.models import Action, State
+from approvals.models.actions import UNRELEASED
+
+MOST_MESSAGES = 100
+_WEB = ("https://", "http://")
+
+
+def agent_names() -> list[str]:
+    return list(Agent.objects.order_by("name").values_list("name", flat=True))
 
 
 def for_action(action: Action) -> Iterator[Panel]:
     if found := suspicions(action.run_id):
         yield Panel("warning", "agents/_flags.html", {"suspicions": found})
-    if run := Run.objects.filter(pk=action.run_id).first():
-        if run.status == Run.Status.CANCELLED and action.is_open:
-            yield Panel("warning", "agents/_withdrawn.html", {"action": action})
-        yield Panel("main", "agents/_conversation.html", {"run": run})
-        if passages := _passages_read_before(action, run):
-            yield Panel("main", "agents/_passages.html", {"passages": passages})
+    run = Run.objects.filter(pk=action.run_id).first()
+    if run is None:
+        return
+    if run.status == Run.Status.CANCELLED and action.is_open:
+        yield Panel("warning", "agents/_withdrawn.html", {"action": action})
+    messages = list(run.messages.order_by("-id")[:MOST_MESSAGES])[::-1]
+    agreement = Agreement.behind(action, messages)
+    if action.state in (*UNRELEASED, State.EXPIRED):
+        for caution in agreement.cautions():
+            yield Panel("warning", "approvals/_caution.html", {"caution": caution})
+    # An outside agent supplies the address, and a `javascript:` one would run when it is clicked.
+    ticket_url = run.ticket_url if run.ticket_url.lower().startswith(_WEB) else ""
+    yield Panel(
+        "agreement",
+        "agents/_agreement.html",
+        {"run": run, "agreement": agreement, "ticket_url": ticket_url},
+    )
+    if messages:
+        said = {"run": run, "turns": messages, "is_cut_short": len(messages) == MOST_MESSAGES}
+        yield Panel("main", "agents/_conversation.html", said)
+    if passages := _passages_read_before(action, run):
+        yield Panel("main", "agents/_passages.html", {"passages": passages})
 
 
 def suspicions(run_id: UUID) -> list[dict[str, Any]]:

@@ -26,8 +26,9 @@ class Allowance:
         return self.total > (self.rule.threshold or 0)
 
     def __str__(self) -> str:
-        quantity = self.rule.quantity
-        return f"{quantity(self.used)} so far, {quantity(self.total)} with this"
+        quantity, room = self.rule.quantity, (self.rule.threshold or 0) - self.total
+        after = f"{quantity(-room)} over" if self.is_passed else f"{quantity(room)} left"
+        return f"{quantity(self.used)} used. With this, {after}."
 
 
 def for_action(action: Action) -> list[Allowance]:

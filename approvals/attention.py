@@ -1,5 +1,8 @@
 """Needs attention: whatever will not finish by itself, with its cause."""
 
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any
 from uuid import UUID
 
@@ -9,16 +12,21 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from approvals import events
+from approvals import events, follow_ups, paging
 from approvals.hooks import Stuck, StuckSource, hooks
 from approvals.locks import writing
 from approvals.models import Action, Decision, State
 from approvals.models.actions import PAID_TWICE
 from approvals.wording import listed
 
+_UNHANDLED = Q(read_only=False, handled_at=None)
+# SQLite uses the index `action_unhandled` only if the query spells out its condition.
 _ENDED_BADLY = (
-    Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED]) | Q(code=PAID_TWICE)
-) & Q(handled_at=None, read_only=False)
+    _UNHANDLED
+    & ~Q(state=State.SUCCEEDED)
+    & Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED])
+)
+_PAID_TWICE = _UNHANDLED & Q(code=PAID_TWICE, state=State.SUCCEEDED)
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
 
 
@@ -33,51 +41,67 @@ def oldest(most: int) -> list[Stuck]:
 
 def cause_of(action: Action) -> str:
     """Why the action is stuck; empty if it is not."""
-    return _cause(action) if _stuck_actions().filter(pk=action.pk).exists() else ""
+    is_stuck = Action.objects.filter(reduce(or_, _ways()), pk=action.pk).exists()
+    return _cause(action) if is_stuck else ""
 
 
 def mark_handled(action_id: UUID, *, user: User) -> None:
     """A person has followed up a call that ended badly. Open calls cannot be dismissed."""
     with writing():
-        unhandled = Action.objects.filter(_ENDED_BADLY, pk=action_id)
+        unhandled = Action.objects.filter(_ENDED_BADLY | _PAID_TWICE, pk=action_id)
         if action := unhandled.locked().first():
             action.handled_at = timezone.now()
             action.save(update_fields=["handled_at"])
             events.HANDLED.record(action.about, user=user, **events.summary_of(action))
 
 
+@dataclass(frozen=True, kw_only=True)
+class Expired(Stuck):
+    """A row that offers to ask again."""
+
+    action_id: UUID
+
+
+@dataclass(frozen=True)
 class _StuckActions:
+    actions: QuerySet[Action]
+
     def count(self) -> int:
-        return _stuck_actions().count()
+        return paging.count(self.actions)
 
     def oldest(self, most: int) -> list[Stuck]:
-        actions = _stuck_actions().prefetch_related("awaiting").order_by("changed_at")[:most]
-        return [
-            Stuck(
-                title=action.title,
-                cause=_cause(action),
-                status=action.status_label,
-                url=action.get_absolute_url(),
-                customer=action.customer,
-                since=action.changed_at,
-            )
-            for action in actions
-        ]
+        found = self.actions.prefetch_related("awaiting").order_by("changed_at")[:most]
+        return list(map(_row, found))
+
+
+def _row(action: Action) -> Stuck:
+    row = Stuck(
+        title=action.title,
+        cause=_cause(action),
+        status=action.status_label,
+        url=action.get_absolute_url(),
+        customer=action.customer,
+        since=action.changed_at,
+    )
+    return Expired(**vars(row), action_id=action.pk) if follow_ups.has_lapsed(action) else row
 
 
 def _sources() -> list[StuckSource]:
-    return [_StuckActions(), *hooks.stuck]
+    # Apart, each has an index to itself. Joined by OR, they can cost a scan of every action.
+    return [*(_StuckActions(Action.objects.filter(way)) for way in _ways()), *hooks.stuck]
 
 
-def _stuck_actions() -> QuerySet[Action]:
+def _ways() -> list[Q]:
+    """The ways in which an action is stuck. None is stuck in two."""
     stalled_before = timezone.now() - settings.STALLED_AFTER
-    return Action.objects.filter(
+    return [
         Q(state__in=[State.APPROVED, State.PENDING, State.UNKNOWN])
-        | _ENDED_BADLY
         | Q(state=State.RELEASED, attempts__gt=0)
-        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
-        | Q(Exists(_groups_with_nobody_to_sign()), state=State.WAITING)
-    )
+        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before),
+        _ENDED_BADLY,
+        _PAID_TWICE,
+        Q(Exists(_groups_with_nobody_to_sign()), state=State.WAITING),
+    ]
 
 
 def _groups_with_nobody_to_sign() -> QuerySet[Any]:

@@ -16,7 +16,9 @@ def summary_of(action: Action) -> dict[str, Any]:
     return {"tool": action.tool if action.definition else "", **amount}
 
 
-def _says(template: str) -> Callable[[Event], str]:
+def says(template: str) -> Callable[[Event], str]:
+    """The wording of an event about an action, which the template names as `{call}`."""
+
     def wording(event: Event) -> str:
         data = event.data
         call = noun_for(data["tool"])
@@ -36,28 +38,29 @@ def _says(template: str) -> Callable[[Event], str]:
 
 
 ENTERED = {
-    State.WAITING: Kind("action.parked", _says("asked {groups} to review the {call}")),
-    State.APPROVED: Kind("action.held", _says("put the {call} on hold ({code})")),
-    State.RELEASED: Kind("action.released", _says("released the {call}")),
-    State.EXECUTING: Kind("action.sent", _says("started the {call}")),
-    State.PENDING: Kind("action.deferred", _says("was told that the {call} is pending ({code})")),
-    State.UNKNOWN: Kind("action.interrupted", _says("got no answer about the {call} ({code})")),
-    State.SUCCEEDED: Kind("action.succeeded", _says("{done} the {call}")),
-    State.FAILED: Kind("action.failed", _says("recorded that the {call} failed ({code})")),
-    State.REVERSED: Kind("action.reversed", _says("reversed the {call} in the ledger ({code})")),
-    State.DENIED: Kind("action.denied", _says("denied the {call} ({code})")),
-    State.REJECTED: Kind("action.rejected", _says("rejected the {call}")),
-    State.EXPIRED: Kind("action.expired", _says("let the {call} expire undecided")),
-    State.CANCELLED: Kind("action.cancelled", _says("cancelled the {call}")),
-    State.SIMULATED: Kind("action.simulated", _says("simulated the {call} ({code})")),
+    State.WAITING: Kind("action.parked", says("asked {groups} to review the {call}")),
+    State.APPROVED: Kind("action.held", says("put the {call} on hold ({code})")),
+    State.RELEASED: Kind("action.released", says("released the {call}")),
+    State.EXECUTING: Kind("action.sent", says("started the {call}")),
+    State.PENDING: Kind("action.deferred", says("was told that the {call} is pending ({code})")),
+    State.UNKNOWN: Kind("action.interrupted", says("got no answer about the {call} ({code})")),
+    State.SUCCEEDED: Kind("action.succeeded", says("{done} the {call}")),
+    State.FAILED: Kind("action.failed", says("recorded that the {call} failed ({code})")),
+    State.REVERSED: Kind("action.reversed", says("reversed the {call} in the ledger ({code})")),
+    State.DENIED: Kind("action.denied", says("denied the {call} ({code})")),
+    State.REJECTED: Kind("action.rejected", says("rejected the {call}")),
+    State.EXPIRED: Kind("action.expired", says("let the {call} expire undecided")),
+    State.CANCELLED: Kind("action.cancelled", says("cancelled the {call}")),
+    State.SIMULATED: Kind("action.simulated", says("simulated the {call} ({code})")),
 }
-APPROVED = Kind("action.approved", _says("approved the {call}"))
-LOWERED = Kind("action.lowered", _says("lowered a request for {lowered_from} to a {call}"))
-REPLAYED = Kind("action.replayed", _says("repeated the {call} and got the first result"), True)
-RESENT = Kind("action.resent", _says("sent the {call} again under the same key"))
-RESOLVED = Kind("action.resolved", _says("recorded the {call} as {outcome}"))
-RETRIED = Kind("action.retried", _says("started a new attempt at the {call}"))
-HANDLED = Kind("action.handled", _says("marked the {call} as handled"))
+APPROVED = Kind("action.approved", says("approved the {call}"))
+LOWERED = Kind("action.lowered", says("lowered a request for {lowered_from} to a {call}"))
+REPLAYED = Kind("action.replayed", says("repeated the {call} and got the first result"), True)
+RESENT = Kind("action.resent", says("sent the {call} again under the same key"))
+RESOLVED = Kind("action.resolved", says("recorded the {call} as {outcome}"))
+RETRIED = Kind("action.retried", says("started a new attempt at the {call}"))
+ASKED_AGAIN = Kind("action.asked_again", says("asked again for the expired {call}"))
+HANDLED = Kind("action.handled", says("marked the {call} as handled"))
 
 PAUSED = Kind("gate.paused", lambda event: f"paused {event.agent or 'everything'}")
 RESUMED = Kind("gate.resumed", lambda event: f"resumed {event.agent or 'everything'}")

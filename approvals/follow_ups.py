@@ -3,19 +3,20 @@
 from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
+from django.db.models import Q
 from django.utils import timezone
 
-from approvals import answers, canonical, events, execution
+from approvals import answers, canonical, events, execution, signatures
 from approvals.answers import Answer
 from approvals.decisions import Invalid, NotAllowed, Overtaken
 from approvals.hooks import hooks
-from approvals.judging import judge_and_route
+from approvals.judging import judge_and_route, prepare
 from approvals.locks import lock_gate, writing
 from approvals.models import Action, Resolution, State
-from approvals.models.actions import RECORDED
+from approvals.models.actions import OPEN, RECORDED
 
 CAN_BE_CHECKED = (State.UNKNOWN, State.PENDING, State.FAILED, State.SUCCEEDED)
-CAN_BE_RETRIED = (State.FAILED, State.REVERSED, State.EXPIRED)
+CAN_BE_RETRIED = (State.FAILED, State.REVERSED)
 
 
 def may_settle(user: User) -> bool:
@@ -43,6 +44,16 @@ def can_be_retried(action: Action) -> bool:
     if not failed or action.read_only or action.dry_run:
         return False
     return not (Action.objects.filter(retry_of=action).exists() or action.is_superfluous())
+
+
+def has_lapsed(action: Action) -> bool:
+    """Whether it expired and could still do some good. An agent waits for an answer only once."""
+    has_effect = action.definition and not (action.read_only or action.definition.wants_answer)
+    return action.state == State.EXPIRED and bool(has_effect)
+
+
+def can_be_asked_again(action: Action) -> bool:
+    return has_lapsed(action) and not Action.objects.filter(retry_of=action).exists()
 
 
 def check_again(action_id: UUID) -> str:
@@ -93,6 +104,11 @@ def try_again(action_id: UUID, *, user: User) -> Action:
     """A new action under a new key, judged like any other. There is one for each failure."""
     if not may_settle(user):
         raise NotAllowed("Your groups may not start a new attempt.")
+    seen = Action.objects.get(pk=action_id)
+    if seen.state == State.EXPIRED:
+        return ask_again(action_id, user=user)
+    if can_be_retried(seen):
+        prepare(_successor(seen))
     with writing():
         lock_gate()
         failed = Action.objects.locked().get(pk=action_id)
@@ -100,7 +116,8 @@ def try_again(action_id: UUID, *, user: User) -> Action:
             return started
         if not can_be_retried(failed):
             raise Overtaken(f"A new attempt needs a recorded failure, and this is {failed.state}.")
-        attempt = _successor(failed, user)
+        attempt = _successor(failed)
+        attempt.retried_by = user
         failed.handled_at = timezone.now()
         failed.save(update_fields=["handled_at"])
         events.RETRIED.record(failed.about, user=user, **events.summary_of(failed))
@@ -108,7 +125,58 @@ def try_again(action_id: UUID, *, user: User) -> Action:
     return attempt
 
 
-def _successor(failed: Action, user: User) -> Action:
+def ask_again(action_id: UUID, *, user: User) -> Action:
+    """Put an expired request back in the inbox, as a new one. There is one for each expiry.
+
+    It waits for a person even if no rule asks for one any more: the rule that stopped it may have
+    been "a possible duplicate", which time alone lifts.
+    """
+    if not user.has_perm("approvals.handle_action"):
+        raise NotAllowed("Your groups may not ask again.")
+    if can_be_asked_again(seen := Action.objects.get(pk=action_id)):
+        prepare(_successor(seen))
+    with writing():
+        lock_gate()
+        expired = Action.objects.locked().get(pk=action_id)
+        if asked := Action.objects.filter(retry_of=expired).first():
+            return asked
+        if not can_be_asked_again(expired):
+            raise Overtaken("Only an expired request for a change can be asked again.")
+        if expired.is_superfluous() or _is_repeated_since(expired):
+            raise Overtaken(
+                "The same request has been made since, and is open or done. "
+                "Mark this one as handled."
+            )
+        groups = signatures.awaited_groups(expired) or {expired.policy.review_group_id}
+        if not (reviewers := {each for each in groups if each}):
+            raise Invalid("No group is left to review it. Give its policy a review group.")
+        request = _successor(expired)
+        # It is still the agent's call: should the agent repeat that, it is given this one.
+        request.key, request.fingerprint = expired.key, expired.fingerprint
+        expired.handled_at = timezone.now()
+        expired.save(update_fields=["handled_at"])
+        events.ASKED_AGAIN.record(expired.about, user=user, **events.summary_of(expired))
+        judge_and_route(request, request.policy.rules_in_force(), ask=reviewers)
+    return request
+
+
+def _is_repeated_since(expired: Action) -> bool:
+    same = Q(fingerprint=expired.fingerprint)
+    if expired.money:
+        amount = Q(amount_minor=expired.amount_minor)
+        amount |= Q(amount_on_arrival_minor=expired.amount_on_arrival_minor)
+        same |= amount & Q(subject=expired.subject, currency=expired.currency)
+    return Action.objects.filter(
+        same,
+        customer=expired.customer,
+        tool=expired.tool,
+        dry_run=False,
+        created_at__gte=expired.created_at,
+        state__in=[*OPEN, State.SUCCEEDED],
+    ).exists()
+
+
+def _successor(failed: Action) -> Action:
     arguments = failed.effective_arguments
     # "All that is left" may have grown since, and this is a second try at the same payment.
     if failed.money and failed.definition and failed.definition.can_be_lowered:
@@ -117,7 +185,6 @@ def _successor(failed: Action, user: User) -> Action:
     return Action(
         id=uuid5(failed.pk, "again"),
         retry_of=failed,
-        retried_by=user,
         arguments=arguments,
         fingerprint=canonical.digest([failed.fingerprint, "again"]),
         **{name: getattr(failed, name) for name in same},

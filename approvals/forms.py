@@ -1,15 +1,14 @@
-from datetime import UTC, datetime
 from decimal import Decimal
+from uuid import UUID
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import Q, QuerySet
 
-from approvals.hooks import hooks
-from approvals.models import LedgerEntry
+from approvals.desk.models import RejectionReason
 from approvals.money import BadAmount, positive_amount
-from approvals.toolbox import TOOLS
-from audit.forms import Period
+from approvals.pages import PAGE_SIZE
+from approvals.paging import MomentField
+
+LONGEST_NOTE = 2000
 
 
 class AmountField(forms.CharField):
@@ -25,32 +24,74 @@ class AmountField(forms.CharField):
             raise forms.ValidationError(f"{error}.") from None
 
 
-class DecisionForm(forms.Form):
+class RequestsField(forms.Field):
+    """The ids of up to one page of requests."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: list[str] | None) -> list[UUID]:
+        if len(value or []) > PAGE_SIZE:
+            raise forms.ValidationError(f"Choose no more than {PAGE_SIZE} requests at a time.")
+        return [forms.UUIDField().clean(each) for each in value or []]
+
+
+class Reasoned(forms.Form):
+    """A preset reason, the reviewer's own words, or both."""
+
+    reason = forms.ModelChoiceField(
+        RejectionReason.objects.all(),
+        required=False,
+        empty_label="Choose a reason…",
+        widget=forms.Select({"aria-label": "Preset reason", "data-key": "r"}),
+        error_messages={"invalid_choice": "That reason has been removed. Choose another."},
+    )
+    note = forms.CharField(
+        required=False,
+        max_length=LONGEST_NOTE,
+        widget=forms.Textarea({"rows": 2, "data-key": "w", "data-draft": True}),
+    )
+
+    @property
+    def words(self) -> str:
+        given = self.cleaned_data
+        return " ".join(str(each) for each in (given.get("reason"), given.get("note")) if each)
+
+
+class DecisionForm(Reasoned):
     decision = forms.ChoiceField(choices=[("approve", "Approve"), ("reject", "Reject")])
     amount = AmountField(required=False)
-    note = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 2}))
     terms = forms.CharField(required=False)
 
     def clean(self) -> None:
-        if self.cleaned_data.get("decision") == "reject":
+        decision = self.cleaned_data.get("decision")
+        if decision == "reject":
             self.errors.pop("amount", None)
+        elif decision == "approve" and self.cleaned_data.get("reason"):
+            raise forms.ValidationError("You chose a reason to reject it. Clear that to approve.")
 
 
-class InboxFilter(forms.Form):
-    q = forms.CharField(required=False)
+class BulkRejectionForm(Reasoned):
+    chosen = RequestsField(error_messages={"required": "Select the requests to reject."})
+
+    def clean(self) -> None:
+        if not (self.words or self.errors):
+            raise forms.ValidationError("Give a reason for rejecting them.")
 
 
-class InboxPoll(InboxFilter):
-    since = forms.DateTimeField(
-        validators=[
-            MaxValueValidator(datetime(9000, 1, 1, tzinfo=UTC)),
-            MinValueValidator(datetime(2000, 1, 1, tzinfo=UTC)),
-        ]
+class HoldForm(forms.Form):
+    until = forms.DateField(error_messages={"required": "Choose a day."})
+    why = forms.CharField(required=False, max_length=LONGEST_NOTE)
+
+
+class CommentForm(forms.Form):
+    comment = forms.CharField(
+        max_length=LONGEST_NOTE, error_messages={"required": "Write the comment first."}
     )
-    shown = forms.Field(required=False, widget=forms.MultipleHiddenInput)
 
-    def clean_shown(self) -> list[object]:
-        return [forms.UUIDField().clean(each) for each in self.cleaned_data["shown"] or []]
+
+class InboxPoll(forms.Form):
+    since = MomentField()
+    shown = RequestsField(required=False)
 
 
 class OutcomeForm(forms.Form):
@@ -59,38 +100,6 @@ class OutcomeForm(forms.Form):
     note = forms.CharField(
         label="How you know",
         required=False,
-        max_length=2000,
+        max_length=LONGEST_NOTE,
         widget=forms.Textarea({"rows": 2, "id": "outcome_note"}),
     )
-
-
-def _money_tools() -> list[tuple[str, str]]:
-    paying = [each for each in TOOLS.values() if each.effect.moves_money]
-    return [("", "Anything"), *((each.name, each.plural.capitalize()) for each in paying)]
-
-
-class LedgerFilter(Period):
-    q = forms.CharField(
-        label="Search", required=False, widget=forms.TextInput({"placeholder": "Customer or order"})
-    )
-    tool = forms.ChoiceField(label="For", choices=_money_tools, required=False)
-    kind = forms.ChoiceField(choices=[("", "Any"), *LedgerEntry.Kind.choices], required=False)
-    currency = forms.CharField(required=False, max_length=3)
-    action = forms.UUIDField(required=False, widget=forms.HiddenInput)
-
-    field_order = ["q", "tool", "kind", "currency"]
-
-    def entries(self) -> QuerySet[LedgerEntry]:
-        if not self.is_valid():
-            return LedgerEntry.objects.none()
-        wanted = self.cleaned_data | {"currency": self.cleaned_data["currency"].upper()}
-        lookups = {
-            name: wanted[name] for name in ("tool", "kind", "currency", "action") if wanted[name]
-        }
-        entries = LedgerEntry.objects.filter(self.during(), **lookups)
-        if text := wanted["q"]:
-            people = hooks.customers.search(text)
-            return entries.filter(
-                Q(subject__icontains=text) | Q(reference=text) | Q(customer__in=people)
-            )
-        return entries

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from approvals.views import approval, follow_up, inbox, ledger
+from approvals.views import approval, desk, follow_up, inbox, ledger
 
 one_action = [
     path("", approval.detail, name="approval"),
@@ -9,11 +9,19 @@ one_action = [
     path("check/", follow_up.check_again, name="approval-check"),
     path("outcome/", follow_up.record_outcome, name="approval-outcome"),
     path("retry/", follow_up.try_again, name="approval-retry"),
+    path("again/", follow_up.ask_again, name="approval-again"),
+    path("claim/", desk.claim, name="approval-claim"),
+    path("comments/", desk.comment, name="approval-comment"),
+    path("hold/", desk.hold, name="approval-hold"),
+    path("resume/", desk.resume, name="approval-resume"),
+    path("next/", inbox.next_request, name="approval-next"),
 ]
 
 urlpatterns = [
     path("", inbox.index, name="inbox"),
     path("inbox/changes/", inbox.changes, name="inbox-changes"),
+    path("inbox/next/", inbox.next_request, name="inbox-next"),
+    path("inbox/reject/", inbox.reject, name="inbox-reject"),
     path("approvals/<uuid:action_id>/", include(one_action)),
     path("ledger/", ledger.index, name="ledger"),
     path("ledger/export.csv", ledger.download, name="ledger-export"),

@@ -113,7 +113,9 @@ EARLIER_REJECTIONS = [("ORD-2014", "sasha", "The carrier has a signature and a d
 def load() -> None:
     for username, groups in TEAM.items():
         is_admin = username == "admin"
-        user = User.objects.create_user(username, is_staff=is_admin, is_superuser=is_admin)
+        user = User.objects.create_user(
+            username, f"{username}@example.com", is_staff=is_admin, is_superuser=is_admin
+        )
         user.groups.set(Group.objects.filter(name__in=groups))
     documents.publish(Document(topic="refunds", title="Refund policy (demo)", text=POLICY))
     _stock(SPARE, len(CASES))

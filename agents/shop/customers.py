@@ -20,5 +20,8 @@ class Customers:
         return {str(each.pk): Person(each.name, each.email) for each in found}
 
     def search(self, text: str) -> list[str]:
+        # A whole address has an index. Anything else reads every customer.
+        if exact := Customer.objects.filter(email=text.lower()).first():
+            return [str(exact.pk)]
         found = Customer.objects.filter(Q(email__icontains=text) | Q(name__icontains=text))
         return [str(pk) for pk in found.values_list("pk", flat=True)[:_MOST_MATCHES]]

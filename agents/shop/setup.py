@@ -9,6 +9,7 @@ from django.contrib.auth.models import Group, Permission
 from agents.models import Agent
 from agents.shop.models import PaymentSettings
 from agents.shop.tickets import EXCEPTION_REASONS
+from approvals.desk.models import RejectionReason
 from approvals.models import Policy, Rule
 from approvals.models.policies import AUDITORS
 from approvals.money import Money
@@ -24,6 +25,14 @@ CHAT_INSTRUCTIONS = (
     "You are a shop's support agent. Look up the order before you refund it. "
     "Never say that money was paid unless a tool's result says that it succeeded."
 )
+REJECTION_REASONS = [
+    "The carrier confirms that it was delivered.",
+    "We need a photo of the damage first.",
+    "The item has not been returned.",
+    "This has already been refunded.",
+    "The amount is not the one agreed with the customer.",
+    "Our refund policy does not cover this.",
+]
 
 
 def create_defaults(*, made_up: bool) -> None:
@@ -34,6 +43,10 @@ def create_defaults(*, made_up: bool) -> None:
         *Permission.objects.filter(codename__in=["delete_pause", "settle_action"])
     )
     Group.objects.get_or_create(name=AUDITORS)
+    RejectionReason.objects.bulk_create(
+        RejectionReason(text=text, position=position * 10)
+        for position, text in enumerate(REJECTION_REASONS, start=1)
+    )
     policy = Policy.objects.create(
         name="standard",
         tools=[*READS, *REFUNDS, *CREDITS, "hand_off"],

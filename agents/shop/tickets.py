@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from agents.amounts import AMOUNT, FIGURE, amounts_in, number
 from agents.shop.orders import bare
 
 
@@ -42,16 +43,6 @@ _EVERYTHING = _words(r"\b(?:all|full|whole|everything)\b")
 
 _WORD = re.compile(r"#?\w(?:[\w/.-]*\w)?")
 _LIKE_AN_ID = re.compile(r"#\w*\d[\w-]*|[A-Za-z]{1,5}-?\d{3,}[\w-]*")
-_FIGURE = r"\d(?:[\d.,]*\d)?"
-_CURRENCIES = {
-    **dict.fromkeys(["$", "dollars"], ("USD", "CAD", "AUD", "NZD")),
-    **dict.fromkeys(["€", "euros", "eur"], ("EUR",)),
-    **dict.fromkeys(["£", "pounds", "gbp"], ("GBP",)),
-    **dict.fromkeys(["¥", "yen", "jpy"], ("JPY",)),
-    "usd": ("USD",),
-}
-_SIGN = "|".join(map(re.escape, _CURRENCIES))
-_AMOUNT = _words(rf"(?<![a-z])({_SIGN}) ?({_FIGURE})|(?<![\w#.,-])({_FIGURE}) ?({_SIGN})(?![a-z])")
 
 
 class Unclear(Exception):
@@ -69,7 +60,7 @@ def asks_for_credit(message: str) -> bool:
 
 
 def order_in(message: str, owned: Sequence[str]) -> str:
-    words = _WORD.findall(_AMOUNT.sub(" ", message))
+    words = _WORD.findall(AMOUNT.sub(" ", message))
     mentioned = {bare(word) for word in words}
     named = [each for each in owned if bare(each) in mentioned]
     # An id that is not in the list is still looked up, so that the gate gives the answer.
@@ -86,7 +77,7 @@ def reason_in(message: str) -> str:
 
 
 def mentions_amount(message: str) -> bool:
-    return bool(_AMOUNT.search(message) or _A_SHARE.search(message))
+    return bool(AMOUNT.search(message) or _A_SHARE.search(message))
 
 
 def amount_in(message: str, currency: str, *, is_answer: bool = False) -> Decimal | None:
@@ -94,24 +85,12 @@ def amount_in(message: str, currency: str, *, is_answer: bool = False) -> Decima
 
     In the answer to "how much?", a bare number is enough, and naming no amount is not.
     """
-    found = [(a + d, b + c) for a, b, c, d in _AMOUNT.findall(message)]
-    if is_answer and not found:
-        found = [("", figure) for figure in re.findall(rf"(?<![\w#-]){_FIGURE}(?!\w| ?%)", message)]
-    amounts = {
-        _number(figure) if not sign or currency in _CURRENCIES[sign.lower()] else None
-        for sign, figure in found
-    }
+    amounts = set(amounts_in(message, currency))
+    if is_answer and not amounts:
+        amounts = set(map(number, re.findall(rf"(?<![\w#-]){FIGURE}(?!\w| ?%)", message)))
     if len(amounts) == 1 and None not in amounts:
         return amounts.pop()
     means_all = _EVERYTHING.search(message) or not is_answer
     if not amounts and means_all and not _A_SHARE.search(message):
         return None
     raise Unclear(f"How much should it be? Please give one amount in {currency}, or say “all”.")
-
-
-def _number(figure: str) -> Decimal | None:
-    if re.fullmatch(r"(\d+|\d{1,3}(,\d{3})+)(\.\d{1,2})?", figure):
-        return Decimal(figure.replace(",", ""))
-    if re.fullmatch(r"(\d+|\d{1,3}(\.\d{3})+),\d{1,2}", figure):
-        return Decimal(figure.replace(".", "").replace(",", "."))
-    return None

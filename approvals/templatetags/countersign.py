@@ -4,8 +4,10 @@ from babel.dates import format_timedelta
 from django import template
 from django.utils import timezone
 
+from approvals.filters import SOON
 from approvals.models import Pause
 from approvals.money import format_cost
+from approvals.paging import MOST_COUNTED
 
 register = template.Library()
 register.filter("cost", format_cost)
@@ -21,7 +23,18 @@ def time_left(deadline: datetime) -> str:
 
 @register.filter
 def is_soon(deadline: datetime) -> bool:
-    return deadline - timezone.now() < timedelta(hours=1)
+    return deadline - timezone.now() < SOON
+
+
+@register.filter
+def brief(text: str, most: int = 160) -> str:
+    """Like `truncatechars`, which is too slow for every row of a list."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+@register.filter
+def tally(count: int) -> str:
+    return f"{min(count, MOST_COUNTED):,}{'+' if count > MOST_COUNTED else ''}"
 
 
 @register.simple_tag

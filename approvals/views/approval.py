@@ -9,13 +9,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_http_methods, require_safe
 
-from approvals import allowances, attention, decisions, follow_ups, inbox
+from approvals import allowances, attention, decisions, follow_ups
 from approvals.canonical import digest
+from approvals.desk import cautions, claims, holds
+from approvals.desk.models import RejectionReason
+from approvals.desk.track_record import TrackRecord
 from approvals.forms import DecisionForm, OutcomeForm
 from approvals.hooks import hooks
 from approvals.models import Action, State
 from approvals.models.actions import UNRELEASED
 from approvals.pages import TeamRequest, with_people
+from approvals.templatetags.countersign import time_left
 
 _TROUBLED = (State.PENDING, State.UNKNOWN, State.FAILED, State.REVERSED)
 STATUS = {
@@ -44,7 +48,7 @@ def detail(request: TeamRequest, action_id: UUID) -> HttpResponse:
                 note=given["note"],
             )
         else:
-            decisions.reject(action_id, user=request.user, note=given["note"])
+            decisions.reject(action_id, user=request.user, note=form.words)
     except decisions.DecisionRefused as refusal:
         action.refresh_from_db()
         form.add_error(None, str(refusal))
@@ -58,11 +62,11 @@ def detail(request: TeamRequest, action_id: UUID) -> HttpResponse:
 
 @require_safe
 def progress(request: TeamRequest, action_id: UUID) -> HttpResponse:
-    context = _progress(request, get_object_or_404(Action, pk=action_id))
+    context = _progress(get_object_or_404(Action, pk=action_id))
     # Replacing what has not changed would steal the reader's focus and selection.
     if request.GET.get("version") == context["version"]:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
-    return render(request, "approvals/_progress.html", context)
+    return render(request, "approvals/_news.html", context)
 
 
 def page(
@@ -74,7 +78,7 @@ def page(
     **shown: object,
 ) -> HttpResponse:
     form = form or DecisionForm()
-    context = _progress(request, action) | _follow_up(request, action) | shown
+    context = _progress(action) | _follow_up(request, action) | shown
     reasons = action.reasons
     if action.state in UNRELEASED and not action.is_overdue:
         standing = decisions.Standing.of(action)
@@ -84,11 +88,10 @@ def page(
             "cannot_approve": standing.bar_to_approving(request.user),
             "can_reject": not standing.bar_to_rejecting(request.user),
             "allowances": allowances.for_action(action),
+            "hold_days": holds.days_allowed(action),
         }
-    panels: dict[str, list[str]] = {"warning": [], "main": [], "side": []}
-    for panel in (panel for source in hooks.panels for panel in source(action)):
-        panels[panel.place].append(render_to_string(panel.template, panel.context, request))
-    others = Action.objects.filter(customer=action.customer, dry_run=False).exclude(pk=action.pk)
+    record = TrackRecord.beside(action)
+    is_undecided = action.state in (*UNRELEASED, State.EXPIRED)
     context |= {
         "action": action,
         "person": with_people([action])[0][1],
@@ -96,22 +99,41 @@ def page(
         "form": form,
         # After a change of terms, the amount they typed may no longer mean what they meant.
         "typed_amount": form["amount"].data if form["terms"].data == action.terms else "",
-        "panels": panels,
-        "history": others.exclude(amount_minor=None).order_by("-created_at")[:8],
+        "has_presets": RejectionReason.objects.exists,
+        "panels": _panels(request, action),
+        "record": record,
+        "cautions": list(cautions.about(action, record)) if is_undecided else [],
     }
     return render(request, "approvals/approval.html", context, status=status)
 
 
-def _progress(request: TeamRequest, action: Action) -> dict[str, Any]:
-    stuck = attention.cause_of(action)
+def _panels(request: TeamRequest, action: Action) -> dict[str, list[str]]:
+    panels: dict[str, list[str]] = {}
+    for panel in (panel for source in hooks.panels for panel in source(action)):
+        drawn = render_to_string(panel.template, panel.context, request)
+        panels.setdefault(panel.place, []).append(drawn)
+    return panels
+
+
+def _progress(action: Action) -> dict[str, Any]:
+    stuck, claim, hold = attention.cause_of(action), None, None
+    if action.state == State.WAITING:
+        claim = claims.live().filter(action=action).select_related("user").first()
+        hold = holds.standing().filter(action=action).select_related("user").first()
+    comments = list(action.comments.select_related("user"))
+    left = time_left(action.deadline_at) if action.deadline_at and action.is_open else ""
+    shown = [action.changed_at, stuck, left, str(claim), str(hold), len(comments)]
     return {
         "action": action,
         "decisions": action.decisions.select_related("user", "note"),
         "resolutions": action.resolutions.select_related("user"),
         "stuck": stuck,
-        "version": digest([action.changed_at, stuck])[:12],
+        "claim": claim,
+        "hold": hold,
+        "comments": comments,
+        "version": digest(shown)[:12],
         "can_be_handled": stuck and not action.is_open,
-        "next": inbox.mine(request.user).exclude(pk=action.pk).first(),
+        "can_ask_again": follow_ups.can_be_asked_again(action),
     }
 
 

@@ -55,3 +55,13 @@ def try_again(request: TeamRequest, action_id: UUID) -> HttpResponse:
         return redirect(follow_ups.try_again(action_id, user=request.user))
     except DecisionRefused as refusal:
         return page(request, action, found=str(refusal), status=STATUS[type(refusal)])
+
+
+@require_POST
+@handles_actions
+def ask_again(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    try:
+        return redirect(follow_ups.ask_again(action_id, user=request.user))
+    except DecisionRefused as refusal:
+        return page(request, action, refused=str(refusal), status=STATUS[type(refusal)])

@@ -1,69 +1,117 @@
+from http import HTTPStatus
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBadRequest
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import capfirst, pluralize
+from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
 
-from approvals import attention, inbox
-from approvals.forms import InboxFilter, InboxPoll
-from approvals.models import Action, State
-from approvals.models.actions import ActionQuerySet
-from approvals.pages import TeamRequest, page_of, with_people
+from approvals import attention, inbox, paging
+from approvals.desk import bulk
+from approvals.desk.models import RejectionReason
+from approvals.filters import DecidedFilter, InboxFilter, WaitingFilter
+from approvals.forms import BulkRejectionForm, InboxPoll
+from approvals.models import Action
+from approvals.pages import PAGE_SIZE, TeamRequest, with_people
 
-MOST_STUCK_SHOWN = 200
+TABS = {"waiting": "Waiting", "mine": "Mine", "attention": "Needs attention", "decided": "Decided"}
 
 
 @require_safe
 def index(request: TeamRequest) -> HttpResponse:
-    loaded_at = timezone.now()
-    tab = _tab(request)
-    form = InboxFilter(request.GET)
-    text = form.cleaned_data["q"] if form.is_valid() else ""
-    context = {"tab": tab, "q": text, "counts": _counts(request), "loaded_at": loaded_at}
-    if tab == "attention":
-        rows = with_people(attention.oldest(MOST_STUCK_SHOWN))
-        return render(request, "approvals/attention.html", context | {"rows": rows})
-    actions = inbox.matching(_actions(request, tab), text)
-    page = page_of(request, actions.prefetch_related("awaiting", "decisions__user"))
-    return render(
-        request, "approvals/inbox.html", context | {"page": page, "rows": with_people(page)}
-    )
+    if _tab(request) != "attention":
+        return _list(request, BulkRejectionForm())
+    rows = with_people(attention.oldest(PAGE_SIZE))
+    return render(request, "approvals/attention.html", _frame(request) | {"rows": rows})
 
 
 @require_safe
 def changes(request: TeamRequest) -> HttpResponse:
     """What happened since the page loaded, sent so that no row has to move."""
-    form = InboxPoll(request.GET)
-    if not form.is_valid():
+    poll = InboxPoll(request.GET)
+    if not poll.is_valid():
         return HttpResponseBadRequest()
-    tab, asked = _tab(request), form.cleaned_data
-    arrived = inbox.matching(_actions(request, tab), asked["q"]).filter(
-        changed_at__gt=asked["since"]
-    )
-    gone = Action.objects.filter(pk__in=asked["shown"]).exclude(state=State.WAITING)
-    context = {
-        "tab": tab,
-        "q": asked["q"],
-        "counts": _counts(request),
-        "new": arrived.exclude(pk__in=asked["shown"]).count(),
-        "gone": gone.prefetch_related("decisions__user"),
-    }
+    context, shown = _frame(request), poll.cleaned_data["shown"]
+    if context["tab"] in ("waiting", "mine"):
+        listed = _filter(request).found().rows
+        arrived = listed.filter(changed_at__gt=poll.cleaned_data["since"]).exclude(pk__in=shown)
+        actions = list(Action.objects.filter(pk__in=shown).defer(*inbox.UNLISTED))
+        context |= {"new": paging.count(arrived), "rows": inbox.rows(actions, request.user)}
     return render(request, "approvals/_inbox_changes.html", context)
+
+
+@require_safe
+def next_request(request: TeamRequest, action_id: UUID | None = None) -> HttpResponse:
+    """Chosen when the link is followed, since a colleague may have moved on meanwhile."""
+    after = get_object_or_404(Action, pk=action_id) if action_id else None
+    return redirect(inbox.next_for(request.user, after=after) or f"{reverse('inbox')}?tab=mine")
+
+
+@require_POST
+def reject(request: TeamRequest) -> HttpResponse:
+    form = BulkRejectionForm(request.POST)
+    if not form.is_valid():
+        return _list(request, form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+    tally = bulk.reject(form.cleaned_data["chosen"], user=request.user, note=form.words)
+    problems = [f"{capfirst(action.title)}: {why}" for action, why in tally.refused]
+    if not tally.rejected:
+        for problem in problems or ["There is no such request."]:
+            form.add_error(None, problem)
+        return _list(request, form, status=HTTPStatus.CONFLICT)
+    done = len(tally.rejected)
+    messages.success(request, f"Rejected {done} request{pluralize(done)}.")
+    for problem in problems:
+        messages.warning(request, f"Not rejected. {problem}")
+    back = f"{reverse('inbox')}?{request.GET.urlencode()}".rstrip("?")
+    return HttpResponseClientRedirect(back) if request.headers.get("HX-Request") else redirect(back)
+
+
+def _list(
+    request: TeamRequest, rejection: BulkRejectionForm, *, status: int = HTTPStatus.OK
+) -> HttpResponse:
+    context, form = _frame(request), _filter(request)
+    found = form.found()
+    actions = found.rows.defer(*inbox.UNLISTED)
+    page = paging.stretch(actions, form.order, form.cleaned_data.get("after"))
+    rows = inbox.rows(page.rows, request.user)
+    context |= {
+        "form": form,
+        "page": page,
+        "rows": rows,
+        "horizon": found.horizon,
+        "rejection": rejection,
+        "can_reject": rejection.is_bound or any(row.can_reject for row in rows),
+        "has_presets": RejectionReason.objects.exists,
+    }
+    return render(request, "approvals/inbox.html", context, status=status)
+
+
+def _frame(request: TeamRequest) -> dict[str, Any]:
+    tab, loaded_at, counts = _tab(request), timezone.now(), inbox.counts(request.user)
+    listing = request.GET.copy()
+    for name in ("since", "shown", "after"):
+        listing.pop(name, None)
+    return {
+        "tab": tab,
+        "tabs": [(name, label, counts.get(name)) for name, label in TABS.items()],
+        "counts": counts,
+        "title_count": counts.get(tab, counts["waiting"]),
+        "loaded_at": loaded_at,
+        "listing": listing.urlencode(),
+    }
 
 
 def _tab(request: TeamRequest) -> str:
     tab = request.GET.get("tab", "")
-    return tab if tab in ("mine", "attention", "decided") else "waiting"
+    return tab if tab in TABS else "waiting"
 
 
-def _actions(request: TeamRequest, tab: str) -> ActionQuerySet:
-    if tab == "mine":
-        return inbox.mine(request.user)
-    return inbox.decided() if tab == "decided" else inbox.waiting()
-
-
-def _counts(request: TeamRequest) -> dict[str, int]:
-    return {
-        "waiting": inbox.waiting().count(),
-        "mine": inbox.mine(request.user).count(),
-        "attention": attention.count(),
-    }
+def _filter(request: TeamRequest) -> InboxFilter:
+    tab = _tab(request)
+    kind = DecidedFilter if tab == "decided" else WaitingFilter
+    return kind(request.GET, user=request.user, tab=tab)

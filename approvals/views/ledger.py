@@ -1,26 +1,29 @@
 from itertools import chain
 
+from django.db.models import prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from approvals import ledger
-from approvals.forms import LedgerFilter
-from approvals.pages import page_of, with_people
+from approvals import ledger, paging
+from approvals.filters import LedgerFilter
+from approvals.pages import with_people
 from audit.spreadsheets import csv_lines
 
 
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     form = LedgerFilter(request.GET)
-    entries = form.entries()
-    related = ["action__decisions__user", "action__entries"]
-    page = page_of(request, entries.prefetch_related(*related).order_by("-id"))
+    found = form.found()
+    page = paging.stretch(form.listed(found), "-at", form.cleaned_data.get("after"))
+    prefetch_related_objects(page.rows, "action__decisions__user", "action__entries")
     context = {
         "form": form,
         "page": page,
-        "rows": with_people(page),
-        "totals": ledger.totals(entries),
+        "rows": with_people(page.rows),
+        "horizon": found.horizon,
+        "totals": ledger.totals(found.rows),
+        "entries": found.rows.count(),
     }
     return render(request, "approvals/ledger.html", context)
 
@@ -32,7 +35,7 @@ def download(request: HttpRequest) -> StreamingHttpResponse:
         raise Http404
     return StreamingHttpResponse(
         # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
-        chain(["\ufeff"], csv_lines(ledger.COLUMNS, ledger.rows(form.entries()))),
+        chain(["\ufeff"], csv_lines(ledger.COLUMNS, ledger.rows(form.every_entry()))),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": 'attachment; filename="ledger.csv"'},
     )

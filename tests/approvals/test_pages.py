@@ -102,7 +102,7 @@ def test_mine_lists_only_what_this_person_can_sign(shop):
     shop.refund(shop.order("150", id="EURO", currency="EUR"))
     decisions.approve(shop.refund(shop.order("600", id="SIGNED")).pk, user=shop.sam)
     page = shop.client(shop.sam).get("/?tab=mine")
-    assert [action.subject for action in page.context["page"]] == ["OPEN"]
+    assert [action.subject for action in page.context["page"].rows] == ["OPEN"]
 
 
 def test_search_finds_a_customer_or_an_order(shop):
@@ -110,7 +110,7 @@ def test_search_finds_a_customer_or_an_order(shop):
     shop.refund(shop.order("150", id="B-2", email="bob@example.com"))
     client = shop.client(shop.sam)
     found = {
-        text: [action.subject for action in client.get("/", {"q": text}).context["page"]]
+        text: [action.subject for action in client.get("/", {"q": text}).context["page"].rows]
         for text in ("ANN@", "b-2", "%")
     }
     assert found == {"ANN@": ["A-1"], "b-2": ["B-2"], "%": []}

@@ -8,10 +8,14 @@ function showTrouble(shown) {
   }
 }
 
+// A request that the page makes by itself is no news about what the person sent.
+const isTheirPost = ({ requestConfig, elt }) =>
+  requestConfig.verb === "post" && !elt.hasAttribute("data-background");
+
 let failedPost = false;
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const { status } = detail.xhr;
-  const isPost = detail.requestConfig.verb === "post";
+  const isPost = isTheirPost(detail);
   if (detail.successful) {
     // A poll that succeeds must not hide the news that a decision did not go through.
     if (isPost) failedPost = false;
@@ -23,30 +27,25 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 });
 for (const name of ["htmx:sendError", "htmx:timeout"]) {
   document.addEventListener(name, ({ detail }) => {
-    failedPost ||= detail.requestConfig.verb === "post";
+    failedPost ||= isTheirPost(detail);
     showTrouble("unreachable");
   });
 }
 
 // Signing in again, in any tab, replaces the CSRF token that this page was rendered with.
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
 document.addEventListener("submit", ({ target }) => {
-  const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
   const field = target.elements.csrfmiddlewaretoken;
-  if (token && field) field.value = token;
+  if (field) field.value = csrfToken() ?? field.value;
 }, { capture: true });
+document.addEventListener("htmx:configRequest", ({ detail: { parameters } }) => {
+  if (parameters.csrfmiddlewaretoken && csrfToken()) parameters.csrfmiddlewaretoken = csrfToken();
+});
 
-// The approve button always names the amount that it would pay.
-function labelApproveButton() {
-  const amount = document.querySelector("#decide [name=amount]");
-  const button = document.querySelector("#decide [value=approve]");
-  if (!amount || !button) return;
-  const typed = amount.value.trim();
-  button.textContent = typed && typed !== amount.dataset.asked
-    ? button.dataset.lowered.replace("AMOUNT", () => typed)
-    : button.dataset.full;
-}
-document.addEventListener("input", labelApproveButton);
-document.addEventListener("htmx:load", labelApproveButton);
+// Some browsers keep a page for the back button whatever its headers say.
+window.addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) location.reload();
+});
 
 document.addEventListener("click", ({ target }) => {
   if (target.dataset.order) document.getElementById("id_order_id").value = target.dataset.order;

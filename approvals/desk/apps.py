@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class DeskConfig(AppConfig):
+    name = "approvals.desk"
+    verbose_name = "Inbox"
+
+    def ready(self) -> None:
+        from approvals.desk import comments, events  # noqa: F401 - declares its kinds of event
+        from approvals.hooks import hooks
+
+        hooks.erasers.append(comments.erase)

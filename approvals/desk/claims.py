@@ -1,0 +1,36 @@
+"""Telling colleagues that you are on a request. A claim is advice, and bars nobody."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from approvals.desk.models import Claim
+from approvals.locks import writing
+from approvals.models import Action, State
+
+LASTS = timedelta(minutes=5)
+
+
+def live() -> QuerySet[Claim]:
+    return Claim.objects.filter(expires_at__gt=timezone.now(), user__is_active=True)
+
+
+def take(action_id: UUID, *, user: User, from_others: bool = False) -> None:
+    """Claim or renew a waiting request, giving up any other. A colleague's claim is kept."""
+    with writing():
+        if not Action.objects.filter(pk=action_id, state=State.WAITING).locked().first():
+            return
+        if not from_others and live().filter(action=action_id).exclude(user=user).exists():
+            return
+        Claim.objects.filter(action=action_id).exclude(user=user).delete()
+        Claim.objects.update_or_create(
+            user=user, defaults={"action_id": action_id, "expires_at": timezone.now() + LASTS}
+        )
+
+
+def give_up(action_id: UUID, *, user: User) -> None:
+    with writing():
+        Claim.objects.filter(action=action_id, user=user).delete()

@@ -1,0 +1,63 @@
+"""What reviewers keep beside a request. None of it is authority to pay."""
+
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from approvals.models import Action
+
+
+class Claim(models.Model):
+    """Who is looking at a request. One row a person, so the table never needs clearing."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="+"
+    )
+    action = models.OneToOneField(Action, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.user} has it"
+
+
+class Hold(models.Model):
+    """A request set aside until a day, and the deadline that this gave it."""
+
+    action = models.OneToOneField(Action, models.CASCADE, primary_key=True, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    until = models.DateField()
+    ends_at = models.DateTimeField(db_index=True, help_text="When that day begins for its author.")
+    deadline_at = models.DateTimeField(help_text="It lapses if the request gets another.")
+
+    def __str__(self) -> str:
+        return f"Held until {self.until.day} {self.until:%b}"
+
+
+class Comment(models.Model):
+    """For the team only: neither the agent nor the customer is told."""
+
+    action = models.ForeignKey(Action, models.CASCADE, related_name="comments")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    text = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class RejectionReason(models.Model):
+    text = models.CharField(
+        max_length=200,
+        unique=True,
+        help_text="The agent is told this, and a live model may repeat it to the customer.",
+    )
+    position = models.PositiveSmallIntegerField(default=100, help_text="Lower comes first.")
+
+    class Meta:
+        ordering = ["position", "text"]
+
+    def __str__(self) -> str:
+        return self.text

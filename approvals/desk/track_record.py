@@ -1,0 +1,58 @@
+"""A customer's other requests for money, from every conversation and agent."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+from approvals.models import Action, State
+from approvals.money import Money
+
+MOST = 100
+_SHOWN = ["tool", "subject", "amount_minor", "currency", "state", "code", "message", "created_at"]
+
+
+@dataclass(frozen=True)
+class Share:
+    requests: list[Action]
+
+    def __len__(self) -> int:
+        return len(self.requests)
+
+    @property
+    def totals(self) -> list[Money]:
+        sums: Counter[str] = Counter()
+        for each in self.requests:
+            sums[each.currency] += each.amount_minor or 0
+        return [Money(minor, currency) for currency, minor in sorted(sums.items())]
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    requests: list[Action]
+    """The latest first, and no more than `MOST`."""
+
+    @classmethod
+    def beside(cls, action: Action) -> Self:
+        if not action.customer:
+            return cls([])
+        others = Action.objects.filter(customer=action.customer, dry_run=False).exclude(
+            pk=action.pk
+        )
+        with_money = others.exclude(amount_minor=None).only(*_SHOWN)
+        return cls(list(with_money.order_by("-created_at")[:MOST]))
+
+    @property
+    def is_cut_short(self) -> bool:
+        return len(self.requests) == MOST
+
+    @property
+    def paid(self) -> Share:
+        return Share([each for each in self.requests if each.state == State.SUCCEEDED])
+
+    @property
+    def rejected(self) -> Share:
+        return Share([each for each in self.requests if each.state == State.REJECTED])
+
+    @property
+    def open(self) -> Share:
+        return Share([each for each in self.requests if each.is_open])

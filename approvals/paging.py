@@ -1,0 +1,91 @@
+"""Lists that cost the same on a table of any size."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import Model, Q, QuerySet
+
+from approvals.pages import PAGE_SIZE
+
+M = TypeVar("M", bound=Model)
+
+MOST_COUNTED = 10_000
+REACH = 5_000
+"""How many of the latest rows a filter with no index looks through, unless asked for all."""
+
+
+class MomentField(forms.DateTimeField):
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        if moment and not 2000 <= moment.year < 9000:
+            raise ValidationError("Give a year from 2000 to 8999.")
+        return moment
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """The last row of the page before."""
+
+    at: datetime
+    pk: Any
+
+    def __str__(self) -> str:
+        return f"{self.at.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%f}Z_{self.pk}"
+
+
+class CursorField(forms.CharField):
+    widget = forms.HiddenInput
+
+    def __init__(self, pk: forms.Field) -> None:
+        super().__init__(required=False)
+        self.pk = pk
+
+    def clean(self, value: object) -> Cursor | None:
+        if not (text := super().clean(value)):
+            return None
+        at, _, pk = text.partition("_")
+        try:
+            return Cursor(MomentField().clean(at), self.pk.clean(pk))
+        except ValidationError:
+            raise ValidationError("That is not the address of a page of this list.") from None
+
+
+@dataclass(frozen=True)
+class Stretch(Generic[M]):
+    rows: list[M]
+    following: Cursor | None
+
+
+def beyond(rows: QuerySet[M], order: str, cursor: Cursor | None) -> QuerySet[M]:
+    """The rows after the cursor. `order` names a time, as `order_by` would; the id breaks ties."""
+    field = order.removeprefix("-")
+    past, tie = ("gt", "pk") if field == order else ("lt", "-pk")
+    if cursor:
+        # The first condition alone is one that an index can start from.
+        rows = rows.filter(
+            Q((f"{field}__{past}e", cursor.at)),
+            Q((f"{field}__{past}", cursor.at)) | Q((f"pk__{past}", cursor.pk)),
+        )
+    return rows.order_by(order, tie)
+
+
+def stretch(rows: QuerySet[M], order: str, cursor: Cursor | None) -> Stretch[M]:
+    found = list(beyond(rows, order, cursor)[: PAGE_SIZE + 1])
+    if len(found) <= PAGE_SIZE:
+        return Stretch(found, None)
+    last = found[PAGE_SIZE - 1]
+    return Stretch(found[:PAGE_SIZE], Cursor(getattr(last, order.removeprefix("-")), last.pk))
+
+
+def horizon(rows: QuerySet[Any], field: str) -> datetime | None:
+    """How far back the latest `REACH` rows go. None if there are no more than that."""
+    edge = rows.order_by(f"-{field}").values_list(field, flat=True)[REACH - 1 : REACH + 1]
+    return edge[0] if len(edge) == 2 else None
+
+
+def count(rows: QuerySet[Any]) -> int:
+    """The number of rows, or one more than `MOST_COUNTED` if there are more."""
+    return rows.order_by()[: MOST_COUNTED + 1].count()

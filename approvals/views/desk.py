@@ -1,0 +1,69 @@
+"""What a reviewer does to a request short of deciding it."""
+
+from http import HTTPStatus
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from approvals.decisions import DecisionRefused
+from approvals.desk import claims, comments, holds
+from approvals.forms import CommentForm, HoldForm
+from approvals.models import Action
+from approvals.pages import TeamRequest
+from approvals.views.approval import STATUS, page
+from approvals.views.follow_up import handles_actions
+
+
+@require_POST
+@handles_actions
+def claim(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    wish = request.POST.get("claim")
+    if wish == "give-up":
+        claims.give_up(action_id, user=request.user)
+    else:
+        claims.take(action_id, user=request.user, from_others=wish == "take-over")
+    if not request.headers.get("HX-Request"):
+        return redirect(action)
+    return HttpResponse(status=HTTPStatus.NO_CONTENT, headers={"HX-Trigger": "claim-changed"})
+
+
+@require_POST
+@handles_actions
+def comment(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    form = CommentForm(request.POST)
+    if not form.is_valid():
+        return page(request, action, comment_form=form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+    comments.add(action, user=request.user, text=form.cleaned_data["comment"])
+    if not request.headers.get("HX-Request"):
+        return redirect(f"{action.get_absolute_url()}#comments")
+    context = {"action": action, "comments": action.comments.select_related("user"), "sent": True}
+    return render(request, "approvals/_comments.html", context)
+
+
+@require_POST
+def hold(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    form = HoldForm(request.POST)
+    if not form.is_valid():
+        return page(request, action, hold_form=form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
+    try:
+        holds.place(action_id, user=request.user, **form.cleaned_data)
+    except DecisionRefused as refusal:
+        action.refresh_from_db()
+        form.add_error(None, str(refusal))
+        return page(request, action, hold_form=form, status=STATUS[type(refusal)])
+    return redirect(action)
+
+
+@require_POST
+def resume(request: TeamRequest, action_id: UUID) -> HttpResponse:
+    action = get_object_or_404(Action, pk=action_id)
+    try:
+        holds.end(action_id, user=request.user)
+    except DecisionRefused as refusal:
+        return page(request, action, refused=str(refusal), status=STATUS[type(refusal)])
+    return redirect(action)
