@@ -39,7 +39,8 @@ def month_end(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         first = form.cleaned_data["month"]
         following = (first + timedelta(days=31)).replace(day=1)
-        zone = timezone.get_current_timezone()
+        # The books close at one moment, whoever is looking.
+        zone = timezone.get_default_timezone()
         start, end = (datetime.combine(day, time.min, zone) for day in (first, following))
         context |= {"month": first, "ties": list(ties(start, end))}
     return render(request, "shop/month_end.html", context)

@@ -1,0 +1,133 @@
+"""Which account an identity from the OpenID Connect provider opens.
+
+It never makes an account, and a matching name or email address is not enough: either an admin
+invited that address, or the person linked the identity while signed in.
+"""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialLogin
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from approvals.locks import writing
+from config.accounts import events, sessions
+from config.accounts.adapters import proved_identity_just_now
+from config.accounts.models import Profile
+
+logger = logging.getLogger(__name__)
+
+
+class Refused(Exception):
+    """The message says why, in words for the person."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    subject: str
+    verified_email: str
+
+    @classmethod
+    def of(cls, login: SocialLogin) -> "Identity":
+        subject = login.account.uid
+        token = login.account.extra_data.get("id_token", {})
+        # OpenID Connect requires this check: only the ID token says whom it was issued for.
+        if not subject or token.get("sub") != subject:
+            raise Refused("The provider's answers did not agree on who you are.")
+        return cls(
+            subject, next((each.email for each in login.email_addresses if each.verified), "")
+        )
+
+
+def invite(person: User, *, by: User) -> None:
+    with writing():
+        Profile.objects.update_or_create(user=person, defaults={"invited_email": person.email})
+        events.SSO_INVITED.record(user=by, username=person.username)
+
+
+def unlink(person: User, *, by: User) -> bool:
+    """Withdraw the link or the invitation. False if there was neither."""
+    with writing():
+        profile = Profile.objects.filter(user=person).exclude(subject="", invited_email="")
+        if found := profile.update(issuer="", subject="", invited_email=""):
+            sessions.end_all(person)
+            events.SSO_UNLINKED.record(user=by, username=person.username)
+    return bool(found)
+
+
+def refusal(request: HttpRequest, reason: str, *, status: int = 403) -> HttpResponse:
+    return render(request, "socialaccount/refused.html", {"reason": reason}, status=status)
+
+
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        try:
+            identity = Identity.of(sociallogin)
+            if sociallogin.state.get("process") != "connect":
+                sociallogin.user = _owner(identity) or _accept_invitation(identity)
+                return
+            if not (request.user.is_authenticated and proved_identity_just_now(request)):
+                raise Refused("Sign in again, then link your account within five minutes.")
+            _link(request.user, identity)
+        except Refused as reason:
+            raise ImmediateHttpResponse(refusal(request, str(reason))) from None
+        messages.success(request, f"You can now sign in with {settings.OIDC_NAME}.")
+        raise ImmediateHttpResponse(redirect("account"))
+
+    def on_authentication_error(
+        self,
+        request: HttpRequest,
+        provider: Any,
+        error: str | None = None,
+        exception: Exception | None = None,
+        extra_context: Any = None,
+    ) -> None:
+        # The exception's text can quote the provider's reply, tokens included.
+        logger.warning(
+            "Single sign-on failed: %s", type(exception).__name__ if exception else error
+        )
+        reason = "It was cancelled, took too long, or the provider's answer was not accepted."
+        raise ImmediateHttpResponse(refusal(request, reason))
+
+
+def _owner(identity: Identity) -> User | None:
+    return User.objects.filter(
+        profile__issuer=settings.OIDC_ISSUER, profile__subject=identity.subject
+    ).first()
+
+
+def _accept_invitation(identity: Identity) -> User:
+    invitations = Profile.objects.exclude(invited_email="").filter(user__is_active=True)
+    # A database that ignores case would also take some other letters for ASCII ones.
+    email = identity.verified_email.encode().lower()
+    with writing():
+        invited = [
+            each.user
+            for each in invitations.select_for_update(of=["self"])
+            if each.invited_email.encode().lower() == email
+        ]
+        if len(invited) != 1:
+            raise Refused(
+                "No account is linked to you. Ask an admin to invite your email address, which "
+                "the provider must have verified. Or sign in with a password, and link it yourself."
+            )
+        _link(invited[0], identity)
+    return invited[0]
+
+
+def _link(person: User, identity: Identity) -> None:
+    with writing():
+        profile, _ = Profile.objects.select_for_update().get_or_create(user=person)
+        if profile.is_linked or _owner(identity):
+            raise Refused("That account or that identity is linked already. Ask an admin.")
+        profile.issuer, profile.subject = settings.OIDC_ISSUER, identity.subject
+        profile.invited_email = ""
+        profile.save()
+        events.SSO_LINKED.record(user=person)

@@ -1,0 +1,85 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.sessions.models import Session
+from django.core.cache import caches
+from django.test import Client
+from pytest_django.asserts import assertContains
+
+from config.accounts.models import CacheEntry
+from config.accounts.tasks import forget_expired
+from tests.accounts.signing_in import (
+    PASSWORD,
+    logged,
+    signed_in,
+    try_password,
+    who_is,
+    with_password,
+)
+
+pytestmark = pytest.mark.both_setups
+THROTTLED = "Too many failed login attempts"
+
+
+@pytest.mark.parametrize("name", ["sam", "admin"])
+def test_five_wrong_passwords_shut_an_account_for_five_minutes(shop, clock, name):
+    with_password(getattr(shop, name))
+    for _ in range(5):
+        try_password(name, "wrong")
+    assertContains(try_password(name), THROTTLED)
+    assert logged("user.sign_in_failed") == [f"Countersign refused a wrong password for {name}"] * 5
+    clock.shift(timedelta(minutes=5, seconds=2))
+    assert who_is(try_password(name).client) == name
+
+
+def test_admin_has_no_sign_in_form_of_its_own(shop):
+    fields = {"username": with_password(shop.admin).username, "password": PASSWORD}
+    reply = Client().post("/admin/login/", fields)
+    assert reply.url.startswith("/accounts/login/")
+    assert who_is(reply.client) is None
+
+
+def test_the_count_is_in_the_database_and_nowhere_else(shop):
+    with_password(shop.sam)
+    for _ in range(5):
+        try_password("sam", "wrong")
+    del caches["default"]
+    assertContains(try_password("sam"), THROTTLED)
+    CacheEntry.objects.all().delete()
+    assert who_is(try_password("sam").client) == "sam"
+
+
+def test_another_address_host_or_spelling_gets_no_new_guesses(shop):
+    with_password(shop.sam)
+    for number, name in enumerate(["sam", "SAM", " Sam ", "\u017fam", "sAm"], start=1):
+        try_password(
+            name, "wrong", REMOTE_ADDR=f"192.0.2.{number}", HTTP_HOST=f"localhost:{number}"
+        )
+    assertContains(try_password("sam"), THROTTLED)
+
+
+@pytest.mark.parametrize(("proxies", "neighbour"), [(1, "sam"), (0, None)])
+def test_a_client_is_known_by_what_a_trusted_proxy_adds_and_not_by_what_it_claims(
+    shop, settings, clock, proxies, neighbour
+):
+    settings.ALLAUTH_TRUSTED_PROXY_COUNT = proxies
+    with_password(shop.sam)
+
+    def forwarded(chain):
+        return {"headers": {"X-Forwarded-For": chain}}
+
+    for number in range(10):
+        try_password(f"nobody{number}", **forwarded(f"198.51.100.{number}, 192.0.2.1"))
+    assertContains(try_password("sam", **forwarded("198.51.100.99, 192.0.2.1")), THROTTLED)
+    assert who_is(try_password("sam", **forwarded("192.0.2.2")).client) == neighbour
+    assert logged("user.sign_in_failed") == []
+
+
+def test_expired_counts_and_sessions_are_cleared_away(shop, clock):
+    signed_in(shop.sam)
+    clock.shift(timedelta(hours=13))
+    assert CacheEntry.objects.exists()
+    live = shop.client(shop.fran)
+    forget_expired()
+    assert (CacheEntry.objects.count(), Session.objects.count()) == (0, 1)
+    assert who_is(live) == "fran"
