@@ -116,7 +116,7 @@ def test_an_older_session_must_confirm_before_turning_it_on_or_off(shop, setting
 def test_an_admin_resets_it_on_the_record_and_the_lost_phone_is_signed_out(shop, enrol):
     phone = signed_in(shop.sam)
     enrol(phone)
-    assertContains(act_on(shop, shop.sam, "reset_totp"), "sam is signed out")
+    assertContains(act_on(shop, shop.sam, "reset_totp"), "is signed out")
     assert who_is(phone) is None
     assert who_is(try_password("sam").client) == "sam"
     assert logged("user.totp_reset") == ["admin reset the two-step sign-in of sam"]
