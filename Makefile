@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench faults
 
 install: .venv/installed
 
@@ -26,3 +26,6 @@ lint: install
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+faults: install
+	$(BIN)/python -m tests.faults $(ARGS)

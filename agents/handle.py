@@ -9,11 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from agents.documents import Passage
 from agents.grounding import Grounded
-from agents.journal import Journal
+from agents.journal import Journal, ThenWait
 from agents.models import Run, Step
 from agents.stops import InvalidAnswer
 from agents.turns import ChatMessage, Prompt
 from approvals import canonical
+from approvals.models.actions import UNRELEASED
 from approvals.outcomes import Outcome
 from approvals.toolbox import Tool, explain
 
@@ -43,13 +44,18 @@ class RunHandle:
 
     def call(self, tool: Tool | str, /, **arguments: object) -> Outcome:
         """Ask the gate, and wait until the call is settled, however long a person takes."""
-        return self.wait(self.submit(tool, arguments))
+        return self.submit_and_wait(tool, arguments)
+
+    def submit_and_wait(self, tool: Tool | str, arguments: object, *, notice: str = "") -> Outcome:
+        """As `call`. The customer is sent `notice` if the call has to wait for a person."""
+        submitted = self._submit(tool, arguments, then_wait=ThenWait(notice))
+        if notice and submitted.status in UNRELEASED:
+            self.reply(notice)
+        return self.wait(submitted)
 
     def submit(self, tool: Tool | str, arguments: object, *, key: str = "") -> Outcome:
         """Ask the gate, and return its first answer without waiting."""
-        name = tool if isinstance(tool, str) else tool.name
-        request = {"tool": name, "arguments": arguments, **({"key": key} if key else {})}
-        return Outcome.model_validate(self._journal.take(Step.Kind.SUBMIT, request))
+        return self._submit(tool, arguments, key=key)
 
     def wait(self, submitted: Outcome) -> Outcome:
         settled = self._journal.take(Step.Kind.WAIT, {"call": submitted.id})
@@ -94,6 +100,19 @@ class RunHandle:
     def search(self, query: str) -> Grounded[str]:
         """The paragraph of any policy document that fits best. Raises `NoSuchDocument`."""
         return self._grounded({"query": query})
+
+    def _submit(
+        self,
+        tool: Tool | str,
+        arguments: object,
+        *,
+        key: str = "",
+        then_wait: ThenWait | None = None,
+    ) -> Outcome:
+        name = tool if isinstance(tool, str) else tool.name
+        request = {"tool": name, "arguments": arguments, **({"key": key} if key else {})}
+        answer = self._journal.take(Step.Kind.SUBMIT, request, unrecorded=then_wait)
+        return Outcome.model_validate(answer)
 
     def _grounded(self, request: dict[str, str]) -> Grounded[str]:
         passage = Passage.model_validate(self._journal.take(Step.Kind.RETRIEVE, request))

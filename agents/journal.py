@@ -1,6 +1,7 @@
 """A run's steps, in order. One mechanism gives waits, crash recovery and replay."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 from operator import eq
 from typing import Any
@@ -21,6 +22,17 @@ class Diverged(Unwind):
 
     def __init__(self, position: int, difference: str) -> None:
         super().__init__(f"Step {position}: {difference}")
+
+
+@dataclass(frozen=True)
+class ThenWait:
+    """Goes with a submit: a wait follows, after this notice if the call is not released."""
+
+    notice: str
+
+    def reply_after(self, submit: Step) -> Step:
+        request = canonical.plain({"text": self.notice})
+        return Step(position=submit.position + 1, kind=Step.Kind.REPLY, request=request)
 
 
 class Journal:

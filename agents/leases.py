@@ -1,16 +1,17 @@
 """One worker's right to advance a run."""
 
+from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents.hooks import run_settled
 from agents.journal import Unwind
 from agents.models import Run
 from approvals.locks import writing
+from audit import compiled
 
 
 class LeaseLost(Unwind):
@@ -25,17 +26,23 @@ class Lease:
     def claim(cls, run_id: UUID) -> Self | None:
         now = timezone.now()
         with writing(outermost=True):
-            queued = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED)
-            claimed = queued.exclude(retry_at__gt=now).update(
+            run = _claimable.first(run_id=run_id, now=now)
+            if run is None:
+                return None
+            compiled.update(
+                run,
                 retry_at=None,
                 status=Run.Status.RUNNING,
-                claims=F("claims") + 1,
+                claims=run.claims + 1,
                 changed_at=now,
                 due_at=now + settings.LEASE,
             )
-            if not claimed:
-                return None
-            return cls(Run.objects.select_related("agent__policy", "version").get(pk=run_id))
+        return cls(run)
+
+    @property
+    def outlasts_a_call(self) -> bool:
+        needed = (settings.CALL_TIMEOUT + settings.LEASE) / 2
+        return bool(self.run.due_at and self.run.due_at > timezone.now() + needed)
 
     def renew(self, **changes: Any) -> None:
         """Write to the run's row and lock it. If it is no longer ours, undo the transaction."""
@@ -43,12 +50,15 @@ class Lease:
 
     def release(self, status: Run.Status, **changes: Any) -> None:
         self._update(status=status, changed_at=timezone.now(), **{"due_at": None, **changes})
-        if status not in Run.ACTIVE:
-            run_settled(self.run)
 
     def _update(self, **changes: Any) -> None:
-        ours = Run.objects.filter(pk=self.run.pk, status=Run.Status.RUNNING, claims=self.run.claims)
-        if not ours.update(crashes=0, **changes):
+        ours = {"status": Run.Status.RUNNING, "claims": self.run.claims}
+        if not compiled.update(self.run, only_if=ours, crashes=0, **changes):
             raise LeaseLost
-        for name, value in changes.items():
-            setattr(self.run, name, value)
+
+
+@compiled.Query
+def _claimable(*, run_id: UUID, now: datetime) -> QuerySet[Run]:
+    queued = Run.objects.filter(pk=run_id, status=Run.Status.QUEUED).exclude(retry_at__gt=now)
+    locked = queued.select_for_update(of=["self"], no_key=True)
+    return locked.select_related("agent__policy", "version")

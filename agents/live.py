@@ -1,29 +1,27 @@
-"""Carrying out a step for real. The step commits together with its effect."""
+"""Carrying out a step for real. A step that has an effect commits together with it."""
 
-from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import documents, events, guardrails, llm, offers, turns
 from agents.budgets import Budget
-from agents.journal import Unwind
-from agents.leases import Lease
+from agents.journal import ThenWait, Unwind
 from agents.llm.interface import ModelError
 from agents.models import Flag, Message, Run, Step
-from agents.stops import (
-    ModelCallDenied,
-    NoSuchDocument,
-    RunStopped,
-)
+from agents.recorder import Recorder
+from agents.stops import ModelCallDenied, NoSuchDocument, RunStopped
 from agents.tools import model_call
 from approvals import execution, gate
-from approvals.locks import writing
-from approvals.models import Action, State
+from approvals.models import Action, State, actions
+from approvals.models.actions import UNRELEASED
 from approvals.money import to_micros
 from approvals.outcomes import Outcome
+from audit import compiled
 
 
 class Suspended(Unwind):
@@ -42,56 +40,54 @@ class ModelFailed(Unwind):
 
 
 class LiveSteps:
-    def __init__(self, lease: Lease, recorded: Sequence[Step]) -> None:
-        self._lease = lease
-        self._run = lease.run
-        self._steps = list(recorded)
-        self._budget = Budget(self._run.version, self._steps)
-        self._ways = {
-            Step.Kind.RECEIVE: self._receive,
-            Step.Kind.REPLY: self._reply,
-            Step.Kind.NOW: self._now,
-            Step.Kind.RETRIEVE: self._retrieve,
-            Step.Kind.UNGROUND: self._unground,
-            Step.Kind.SUBMIT: self._submit,
-            Step.Kind.WAIT: self._wait,
-        }
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._run = recorder.run
+        self._budget = Budget(self._run.version, recorder.steps)
+        self._submitted: dict[UUID, Action] = {}
 
     def carry_out(self, step: Step, unrecorded: Any) -> None:
-        step.run = self._run
         try:
-            try:
-                self._budget.check_step_cap(step)
-                if step.kind in (Step.Kind.TURN, Step.Kind.ASK):
-                    self._call_model(step, unrecorded)
-                else:
-                    self._ways[Step.Kind(step.kind)](step)
-            except RunStopped as stop:
-                step.stop_code, step.action, step.cost_micros = stop.code, None, 0
-                with writing():
-                    self._commit(step, str(stop))
-        except OperationalError as error:
+            self._budget.check_step_cap(step)
+            self._do(step, unrecorded)
+        except RunStopped as stop:
+            step.stop_code, step.action, step.cost_micros = stop.code, None, 0
+            self._recorder.add(step, str(stop))
+        except (InterfaceError, OperationalError) as error:
             raise DatabaseAway(error) from error
 
+    def _do(self, step: Step, unrecorded: Any) -> None:
+        match step.kind:
+            case Step.Kind.TURN | Step.Kind.ASK:
+                self._call_model(step, unrecorded)
+            case Step.Kind.SUBMIT:
+                self._submit(step, unrecorded)
+            case Step.Kind.WAIT:
+                self._wait(step)
+            case Step.Kind.RECEIVE:
+                self._receive(step)
+            case Step.Kind.RETRIEVE:
+                self._retrieve(step)
+            case Step.Kind.UNGROUND:
+                self._unground(step)
+            case Step.Kind.NOW:
+                self._recorder.add(step, timezone.now())
+            case Step.Kind.REPLY:
+                self._recorder.add(step, None)
+
     def _receive(self, step: Step) -> None:
-        read = sum(each.kind == Step.Kind.RECEIVE for each in self._steps)
-        with writing():
-            # With the row locked, a message either is seen here or finds the run listening.
-            self._lease.renew()
-            if message := self._run.messages.filter(role=Message.Role.CUSTOMER)[read:].first():
-                self._commit(step, message.text)
-                return
-            self._lease.release(Run.Status.LISTENING)
-        raise Suspended
-
-    def _reply(self, step: Step) -> None:
-        with writing():
-            self._commit(step, None)
-            self._run.messages.create(role=Message.Role.AGENT, text=step.request["text"])
-
-    def _now(self, step: Step) -> None:
-        with writing():
-            self._commit(step, timezone.now())
+        read = sum(each.kind == Step.Kind.RECEIVE for each in self._recorder.steps)
+        message = _customer_message.first(read, run_id=self._run.pk)
+        if message is None:
+            with self._recorder.commit():
+                # With the row locked, a message either is seen here or finds the run listening.
+                self._recorder.lease.renew()
+                message = _customer_message.first(read, run_id=self._run.pk)
+                if message is None:
+                    self._recorder.release(Run.Status.LISTENING)
+        if message is None:
+            raise Suspended
+        self._recorder.add(step, message.text)
 
     def _retrieve(self, step: Step) -> None:
         self._budget.charge(step, to_micros(documents.RETRIEVAL_COST))
@@ -99,78 +95,95 @@ class LiveSteps:
         passage = documents.by_topic(wanted) if by == "topic" else documents.search(wanted)
         if passage is None:
             raise NoSuchDocument(documents.not_found(wanted))
-        with writing():
-            self._commit(step, guardrails.screen(passage, about=self._run.about, source="retrieve"))
+        with self._recorder.commit():
+            screened = guardrails.screen(passage, about=self._run.about, source="retrieve")
+            self._recorder.add(step, screened)
 
     def _unground(self, step: Step) -> None:
-        with writing():
-            self._commit(step, None)
+        with self._recorder.commit():
+            self._recorder.add(step, None)
             events.SOURCE_DROPPED.record(self._run.about, **step.request)
 
     def _call_model(self, step: Step, prompt: turns.Prompt) -> None:
         if stand_in := step.request.get("stand_in"):
-            with writing():
-                self._commit(step, turns.say(stand_in).model_dump(exclude_defaults=True))
+            self._recorder.add(step, turns.say(stand_in).model_dump(exclude_defaults=True))
             return
         version = self._run.version
         prompt = offers.with_tools(prompt, version, self._run.agent.policy)
         try:
             model = llm.model_for(version)
             self._budget.charge(step, model.worst_case_micros(prompt))
-            admitted = self._admit_model_call(step)
+            self._meter(step)
             completion = model.complete(prompt, timeout=settings.CALL_TIMEOUT)
         except ModelError as error:
             raise ModelFailed(error) from error
         step.cost_micros = completion.cost_micros
         step.input_tokens, step.output_tokens = completion.input_tokens, completion.output_tokens
-        with writing():
-            gate.correct_cost(admitted, completion.cost_micros)
-            self._commit(step, completion.message.model_dump(exclude_defaults=True))
+        self._recorder.add(step, completion.message.model_dump(exclude_defaults=True))
 
-    def _admit_model_call(self, step: Step) -> Action:
-        with writing():
+    def _meter(self, step: Step) -> None:
+        """Count a model call: before it is made if a rule may refuse it, else with its answer."""
+        rules = self._run.agent.policy.rules_for(model_call.name)
+
+        def admit() -> Action:
             step.action = admitted = gate.admit(
                 self._caller(),
                 position=step.position,
                 meter=model_call,
                 cost_micros=step.cost_micros,
+                rules=rules,
             )
-            self._lease.renew()
-        if admitted.state == State.DENIED:
-            raise ModelCallDenied(admitted.message)
-        return admitted
+            return admitted
 
-    def _submit(self, step: Step) -> None:
-        gate.prepare(
-            self._caller(),
-            position=step.position,
-            tool=step.request["tool"],
-            arguments=step.request["arguments"],
-            policy=self._run.agent.policy,
-            only=self._run.version.tools,
-        )
-        with writing():
-            submitted = gate.submit(
-                self._caller(), position=step.position, only=self._run.version.tools, **step.request
-            )
-            step.action = submitted.action
+        if rules:
+            with self._recorder.commit():
+                admitted = admit()
+            if admitted.state == State.DENIED:
+                raise ModelCallDenied(admitted.message)
+        self._recorder.before_a_slow_call()
+        self._recorder.owe(lambda: gate.correct_cost(admit(), step.cost_micros))
+
+    def _submit(self, step: Step, then_wait: ThenWait | None) -> None:
+        if not self._recorder.lease.outlasts_a_call:
+            self._recorder.save()
+        only, policy = self._run.version.tools, self._run.agent.policy
+        call = {"position": step.position, "only": only, **step.request}
+        key = call.pop("key", "")
+        gate.prepare(self._caller(), policy=policy, **call)
+        with self._recorder.commit():
+            suspicious = bool(_flags(run_id=self._run.pk))
+            submitted = gate.submit(self._caller(suspicious=suspicious), key=key, **call)
+            step.action = action = submitted.action
             # Only the gate knows that a call is a free repeat. Going over undoes its work.
-            self._budget.charge(step, 0 if submitted.replayed else submitted.action.cost_micros)
-            self._commit(step, Outcome.of(submitted.action, replayed=submitted.replayed))
-        if submitted.action.read_only and submitted.action.state == State.RELEASED:
-            execution.execute(submitted.action.pk)
+            self._budget.charge(step, 0 if submitted.replayed else action.cost_micros)
+            self._recorder.add(step, Outcome.of(action, replayed=submitted.replayed))
+            # Nobody can settle a new action before this commits, so the run can park at once.
+            if then_wait and action.is_open and not (action.read_only or submitted.replayed):
+                if then_wait.notice and action.state in UNRELEASED:
+                    self._recorder.add(then_wait.reply_after(step), None)
+                self._recorder.release(Run.Status.WAITING, waiting_for_id=action.pk)
+        if self._run.status == Run.Status.WAITING:
+            raise Suspended
+        if action.read_only and action.state == State.RELEASED:
+            execution.execute(action.pk)
+        elif action.read_only:
+            self._submitted[action.pk] = action
 
     def _wait(self, step: Step) -> None:
-        with writing():
-            # Settling takes this lock too, so the action cannot settle unseen while we park.
-            step.action = action = Action.objects.locked().get(pk=step.request["call"])
-            if not action.is_open:
-                self._commit(step, Outcome.of(action))
-                return
-            self._lease.release(Run.Status.WAITING, waiting_for=action)
-        raise Suspended
+        action_id = UUID(step.request["call"])
+        action = self._submitted.pop(action_id, None) or actions.find.get(action_id=action_id)
+        if action.is_open:
+            with self._recorder.commit():
+                # Settling takes this lock too, so the action cannot settle unseen while we park.
+                action = actions.lock.get(action_id=action_id)
+                if action.is_open:
+                    self._recorder.release(Run.Status.WAITING, waiting_for_id=action_id)
+        if action.is_open:
+            raise Suspended
+        step.action = action
+        self._recorder.add(step, Outcome.of(action))
 
-    def _caller(self) -> gate.Caller:
+    def _caller(self, *, suspicious: bool = False) -> gate.Caller:
         run = self._run
         return gate.Caller(
             run_id=run.pk,
@@ -178,14 +191,16 @@ class LiveSteps:
             policy_id=run.agent.policy_id,
             customer=run.customer,
             requester_id=run.requester_id,
-            suspicious=Flag.objects.filter(run_id=run.pk).exists(),
+            suspicious=suspicious,
             dry_run=run.dry_run,
         )
 
-    def _commit(self, step: Step, result: object) -> None:
-        spent = self._budget.spent_micros + step.cost_micros
-        self._lease.renew(spent_micros=spent, model_failures=0, code="", cause="")
-        self._run.model_failures = 0
-        step.finish(result)
-        step.save(force_insert=True)
-        self._steps.append(step)
+
+@compiled.Query
+def _customer_message(index: int, *, run_id: UUID) -> QuerySet[Message]:
+    return Message.objects.filter(run=run_id, role=Message.Role.CUSTOMER)[index : index + 1]
+
+
+@compiled.Query
+def _flags(*, run_id: UUID) -> QuerySet[Flag]:
+    return Flag.objects.filter(run_id=run_id)[:1]

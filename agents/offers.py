@@ -1,18 +1,28 @@
 """Which tools a model is told about."""
 
+from functools import lru_cache
+
 from agents.models import AgentVersion
+from agents.models.agents import Behaviour
 from agents.turns import Prompt, ToolSpec
 from approvals.models import Policy
-from approvals.toolbox import TOOLS
+from approvals.toolbox import TOOLS, Tool
 
 
 def with_tools(prompt: Prompt, version: AgentVersion, policy: Policy) -> Prompt:
     """They are added outside the journal, so that a change of policy cannot break a replay."""
     if prompt.answer_schema is not None:
         return prompt
-    specs = [ToolSpec(**each) for each in version.foreign_tools] or [
-        ToolSpec(name=name, description=TOOLS[name].description, parameters=TOOLS[name].schema)
-        for name in sorted(policy.tools)
-        if name in TOOLS and name in (version.tools or policy.tools)
-    ]
+    specs = [ToolSpec(**each) for each in version.foreign_tools] or granted(version, policy)
     return prompt.model_copy(update={"tools": tuple(specs)})
+
+
+def granted(behaviour: Behaviour, policy: Policy) -> list[ToolSpec]:
+    names = set(policy.tools) & set(behaviour.tools or policy.tools)
+    tools = (TOOLS.get(name) for name in sorted(names))
+    return [_spec(each) for each in tools if each and each.enabled]
+
+
+@lru_cache(maxsize=256)
+def _spec(tool: Tool) -> ToolSpec:
+    return ToolSpec(name=tool.name, description=tool.description, parameters=tool.schema)

@@ -14,6 +14,7 @@ from agents.live import DatabaseAway, LiveSteps, ModelFailed, Suspended
 from agents.llm import retries
 from agents.llm.interface import ModelBusy, ModelError
 from agents.models import Run
+from agents.recorder import Recorder
 from agents.registry import workflow_named
 from agents.stops import RunStopped
 from approvals.locks import writing
@@ -29,44 +30,52 @@ _ENDED = {
 
 def advance(run_id: UUID) -> None:
     """Of any number of workers given a queued run's id, one advances it."""
-    if lease := Lease.claim(run_id):
-        with suppress(Suspended, LeaseLost):
-            _advance(lease)
+    lease = Lease.claim(run_id)
+    if lease is None:
+        return
+    recorder = Recorder(lease)
+    try:
+        with suppress(Suspended):
+            _advance(recorder)
+    except LeaseLost:
+        # Withdrawn while its model was thinking: no later worker will count that call.
+        if Run.objects.filter(pk=run_id, status=Run.Status.CANCELLED).exists():
+            with writing():
+                recorder.pay_what_is_owed()
 
 
-def _advance(lease: Lease) -> None:
-    run = lease.run
-    recorded = list(run.steps.all())
-    journal = Journal(recorded, LiveSteps(lease, recorded).carry_out)
+def _advance(recorder: Recorder) -> None:
+    run = recorder.run
+    journal = Journal(list(recorder.steps), LiveSteps(recorder).carry_out)
     try:
         workflow_named(run.version.workflow).function(RunHandle(run, journal))
         journal.check_all_taken()
     except DatabaseAway as error:
         logger.warning("Run %s was interrupted, and will be resumed: %s", run.pk, error)
     except ModelFailed as failure:
-        _retry_or_fail(lease, failure.error)
+        _retry_or_fail(recorder, failure.error)
     except Diverged as difference:
-        _end(lease, Run.Status.FAILED, "diverged", str(difference))
+        _end(recorder, Run.Status.FAILED, "diverged", str(difference))
     except RunStopped as stop:
-        _end(lease, Run.Status.STOPPED, stop.code, str(stop))
+        _end(recorder, Run.Status.STOPPED, stop.code, str(stop))
     except Exception as error:
         logger.exception("Run %s failed", run.pk)
-        _end(lease, Run.Status.FAILED, "agent_error", f"{type(error).__name__}: {error}")
+        _end(recorder, Run.Status.FAILED, "agent_error", f"{type(error).__name__}: {error}")
     else:
-        _end(lease, Run.Status.COMPLETED)
+        _end(recorder, Run.Status.COMPLETED)
 
 
-def _retry_or_fail(lease: Lease, error: ModelError) -> None:
-    attempts = lease.run.model_failures + 1
+def _retry_or_fail(recorder: Recorder, error: ModelError) -> None:
+    attempts = recorder.run.model_failures + 1
     wait = retries.wait_after(error, attempts=attempts) if isinstance(error, ModelBusy) else None
     if wait is None:
         tried = f" It was tried {attempts} times." if attempts > 1 else ""
-        _end(lease, Run.Status.FAILED, error.code, error.message + tried)
+        _end(recorder, Run.Status.FAILED, error.code, error.message + tried)
         return
     # The wait is a time in the database, which the sweep watches. No worker sleeps through it.
     retry_at = timezone.now() + wait
-    with writing():
-        lease.release(
+    with recorder.commit():
+        recorder.release(
             Run.Status.QUEUED,
             code=error.code,
             cause=_storable(error.message),
@@ -80,7 +89,7 @@ def _storable(cause: str) -> str:
     return guardrails.redact(cause)[:2000]
 
 
-def _end(lease: Lease, status: Run.Status, code: str = "", cause: str = "") -> None:
-    with writing():
-        lease.release(status, code=code, cause=_storable(cause))
-        _ENDED[status].record(lease.run.about, code=code)
+def _end(recorder: Recorder, status: Run.Status, code: str = "", cause: str = "") -> None:
+    with recorder.commit():
+        recorder.release(status, code=code, cause=_storable(cause))
+        _ENDED[status].record(recorder.run.about, code=code)

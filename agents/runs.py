@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import ValidationError
 
@@ -19,6 +20,7 @@ from approvals.hooks import hooks
 from approvals.locks import writing
 from approvals.models import Action
 from approvals.toolbox import explain
+from audit import compiled
 
 MAX_MESSAGE_CHARACTERS = 20_000
 STILL_WAITING = "Thank you. Your request is not finished yet. I will write here as soon as it is."
@@ -54,8 +56,10 @@ def open_ticket(
         )
         events.RUN_OPENED.record(run.about, user=user, version=str(run.version))
         text, run.input = guardrails.screen([message, given], about=run.about, source="message")
-        queue(run)
-        run.messages.create(role=Message.Role.CUSTOMER, text=text)
+        run.due_at = run.changed_at + settings.RESEND_GRACE
+        compiled.insert(run)
+        compiled.insert(Message(run=run, role=Message.Role.CUSTOMER, text=text))
+        send_on_commit("agents.advance", run.pk)
     return run
 
 
@@ -78,8 +82,7 @@ def add_customer_message(run_id: UUID, message: str, *, user: User | None = None
 
 
 def wake(action: Action) -> None:
-    waiting = Run.objects.filter(waiting_for=action, status=Run.Status.WAITING)
-    for run in waiting.select_for_update(no_key=True):
+    for run in _lock_waiting(action_id=action.pk):
         queue(run)
 
 
@@ -88,10 +91,8 @@ def retry(run_id: UUID, *, user: User) -> None:
     with writing():
         run = _locked(run_id)
         if run.status == Run.Status.FAILED:
-            run.code, run.cause, run.handled_at = "", "", None
-            run.crashes = run.model_failures = 0
             events.RUN_RETRIED.record(run.about, user=user)
-            queue(run)
+            queue(run, code="", cause="", handled_at=None, crashes=0, model_failures=0)
 
 
 def withdraw(run_id: UUID, *, user: User) -> None:
@@ -115,12 +116,24 @@ def mark_handled(run_id: UUID, *, user: User) -> None:
             events.RUN_HANDLED.record(run.about, user=user)
 
 
-def queue(run: Run) -> None:
-    """Save a new or locked run as ready for a worker."""
-    run.status, run.waiting_for, run.changed_at = Run.Status.QUEUED, None, timezone.now()
-    run.due_at = run.changed_at + settings.RESEND_GRACE
-    run.save(force_insert=run._state.adding)
+def queue(run: Run, **changes: Any) -> None:
+    """Make a locked run ready for a worker."""
+    now = timezone.now()
+    compiled.update(
+        run,
+        status=Run.Status.QUEUED,
+        waiting_for_id=None,
+        changed_at=now,
+        due_at=now + settings.RESEND_GRACE,
+        **changes,
+    )
     send_on_commit("agents.advance", run.pk)
+
+
+@compiled.Query
+def _lock_waiting(*, action_id: UUID) -> QuerySet[Run]:
+    waiting = Run.objects.filter(waiting_for=action_id, status=Run.Status.WAITING)
+    return waiting.only("pk").select_for_update(no_key=True)
 
 
 def _locked(run_id: UUID) -> Run:

@@ -15,7 +15,11 @@ def sweep() -> None:
     abandoned = Run.objects.filter(status=Run.Status.RUNNING, due_at__lte=timezone.now())
     for run_id in list(abandoned.values_list("pk", flat=True)[:SWEEP_BATCH]):
         with writing():
-            if run := abandoned.filter(pk=run_id).select_for_update(no_key=True).first():
+            if (
+                run := abandoned.filter(pk=run_id)
+                .select_for_update(no_key=True, skip_locked=True)
+                .first()
+            ):
                 _take_over(run)
     send_again("agents.advance", Run.objects.filter(status=Run.Status.QUEUED))
 
@@ -23,7 +27,7 @@ def sweep() -> None:
 def _take_over(run: Run) -> None:
     run.crashes += 1
     if run.crashes < MAX_CRASHES:
-        runs.queue(run)
+        runs.queue(run, crashes=run.crashes)
         return
     # A run that kills each worker it meets must not go round for ever.
     run.status, run.code = Run.Status.FAILED, "workers_lost"

@@ -6,7 +6,8 @@ from agents.handle import RunHandle
 from agents.registry import workflow
 from agents.turns import ChatMessage, ToolCall
 from approvals import canonical
-from approvals.models import State
+from approvals.models.actions import UNRELEASED
+from approvals.outcomes import Outcome
 
 WAITING_NOTICE = (
     "Your request is waiting for the go-ahead from our team. Nothing has been done yet, "
@@ -29,12 +30,18 @@ def chat(run: RunHandle) -> None:
 
 
 def _results(run: RunHandle, calls: Sequence[ToolCall]) -> list[ChatMessage]:
+    results = [each.model_dump(exclude={"id"}) for each in _outcomes(run, calls)]
+    return [
+        ChatMessage(role="tool", call_id=call.id, content=canonical.encode(result))
+        for call, result in zip(calls, results, strict=True)
+    ]
+
+
+def _outcomes(run: RunHandle, calls: Sequence[ToolCall]) -> list[Outcome]:
+    if len(calls) == 1:
+        return [run.submit_and_wait(calls[0].tool, calls[0].arguments, notice=WAITING_NOTICE)]
     # All are submitted before any is awaited, so that people can decide them in any order.
     submitted = [run.submit(call.tool, call.arguments) for call in calls]
-    if any(each.status in (State.WAITING, State.APPROVED) for each in submitted):
+    if any(each.status in UNRELEASED for each in submitted):
         run.reply(WAITING_NOTICE)
-    outcomes = [run.wait(each).model_dump(exclude={"id"}) for each in submitted]
-    return [
-        ChatMessage(role="tool", call_id=call.id, content=canonical.encode(outcome))
-        for call, outcome in zip(calls, outcomes, strict=True)
-    ]
+    return [run.wait(each) for each in submitted]

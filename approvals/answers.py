@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
+from django.db import DatabaseError
+
 from approvals import canonical, ledger
 from approvals.calls import Declined, Inconclusive, NotSent, Pending
 from approvals.hooks import hooks
@@ -39,7 +41,9 @@ def ask(action: Action, request: Callable[[], object]) -> Answer:
     except (Declined, Pending, Inconclusive, NotSent) as said:
         state = next(state for kind, state in _MEANINGS if isinstance(said, kind))
         return Answer(state, said.code[:64], said.message, said.evidence)
-    except Exception as error:  # noqa: BLE001 - any error leaves the outcome open
+    except Exception as error:
+        if isinstance(error, DatabaseError) and not action.state:
+            raise  # A local read: the transaction that it is part of cannot go on.
         # The error's text may hold a secret, so only the screened copy on the action keeps it.
         logger.warning("%s raised %s on action %s", action.tool, type(error).__name__, action.pk)
         state = State.FAILED if action.read_only else State.UNKNOWN
@@ -84,7 +88,8 @@ def _keep(action: Action, answer: Answer) -> str:
 
 
 def _about_payment(action: Action, code: str) -> tuple[str, str]:
-    if any(other.state == State.SUCCEEDED for other in action.other_attempts()):
+    has_others = action.retry_of_id or action.state == State.FAILED
+    if has_others and any(other.state == State.SUCCEEDED for other in action.other_attempts()):
         action.handled_at = None
         return PAID_TWICE, "Paid twice: an attempt that was taken to have failed went through."
     if action.lowered_from:

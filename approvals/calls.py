@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -17,7 +16,8 @@ class Proposal:
 
     customer: str
     requested_at: datetime
-    action_id: UUID | None = None
+    may_release: bool = False
+    """False when the call is only being shown, so that facts fetched earlier will do."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +82,10 @@ class Coded(Exception):
 
 class Refusal(Coded):
     """Raised by `assess`, or by the gate's own checks: the call is denied."""
+
+
+class Unavailable(Coded):
+    """Raised by `assess` when it cannot tell now: a new call is denied, an accepted one held."""
 
 
 class Declined(Coded):

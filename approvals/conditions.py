@@ -3,9 +3,9 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-import cel
-
 if TYPE_CHECKING:
+    import cel
+
     from approvals.models import Action
 
 
@@ -23,6 +23,8 @@ def variables(action: "Action") -> dict[str, Any]:
     return {**arguments, **action.facts, **(money if action.amount_minor else {})} | {
         "agent": action.agent,
         "tool": action.tool,
+        "run_id": str(action.run_id),
+        "subject_id": action.subject,
     }
 
 
@@ -37,5 +39,7 @@ def holds(condition: str, values: dict[str, Any]) -> bool:
 
 
 @lru_cache(maxsize=512)
-def compiled(condition: str) -> cel.Program:
+def compiled(condition: str) -> "cel.Program":
+    import cel  # It brings a whole command line with it, which takes long to load.
+
     return cel.compile(condition)

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from decimal import Decimal
 from uuid import UUID
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from approvals import events, signatures
 from approvals.findings import Verdict
 from approvals.hooks import hooks
-from approvals.judging import judge, judge_and_route, prepare
+from approvals.judging import judge, prepare, route
 from approvals.locks import lock_gate, writing
-from approvals.models import Action, Decision, Note, Rule, State
+from approvals.models import Action, Decision, Note, Rule, State, actions, policies
 from approvals.models.actions import UNRELEASED
 from approvals.money import BadAmount, Money
 from approvals.states import move
 from approvals.wording import listed
+from audit import compiled
 
 
 class DecisionRefused(Exception):
@@ -41,21 +42,23 @@ class Standing:
     """An unreleased action as the rules see it this moment, which may differ from what is saved."""
 
     action: Action
+    rules: list[Rule]
     verdict: Verdict
     groups: set[int]
     """Whose members have a say."""
     unsigned: set[int]
 
     @classmethod
-    def of(cls, saved: Action) -> "Standing":
+    def of(cls, saved: Action, *, may_release: bool = False) -> "Standing":
         action = copy.copy(saved)
-        verdict = judge(action, action.policy.rules_in_force())
+        rules = action.policy.rules_for(action.tool)
+        verdict = judge(action, rules, may_release=may_release)
         awaited = signatures.awaited_groups(action)
         groups = set(verdict.signatures_needed) | awaited
         if not groups and action.policy.review_group_id:
             groups = {action.policy.review_group_id}
         unsigned = signatures.unsigned_groups(action, verdict) | awaited
-        return cls(action, verdict, groups, unsigned or groups)
+        return cls(action, rules, verdict, groups, unsigned or groups)
 
     def bar_to_rejecting(self, user: User) -> DecisionRefused | None:
         if signatures.group_ids(user) & self.groups:
@@ -91,14 +94,14 @@ def approve(
     `terms` is `Action.terms` as the person saw it. Without it, they sign the amount and
     destination last saved.
     """
-    seen = Action.objects.get(pk=action_id)
+    seen = actions.find.get(action_id=action_id)
     if seen.is_overdue:
         expire_if_overdue(action_id)
     elif seen.state == State.WAITING:
         prepare(seen)
     with writing():
         saved = _lock_unreleased(action_id)
-        standing = Standing.of(saved)
+        standing = Standing.of(saved, may_release=True)
         if bar := standing.bar_to_approving(user):
             raise bar
         action = standing.action
@@ -107,14 +110,12 @@ def approve(
             raise Overtaken("This request changed after you opened it. Check it again.")
         if action.definition and action.definition.wants_answer and not note.strip():
             raise Invalid("Write the answer for the agent to pass on.")
-        rules = action.policy.rules_in_force()
-        verdict = Decision.Verdict.APPROVED
+        kind, verdict = Decision.Verdict.APPROVED, standing.verdict
         if amount is not None and _lower(action, amount, user):
-            verdict = Decision.Verdict.LOWERED
-            _check_lowered(action, rules)
-        _record(action, user, verdict, note)
+            kind, verdict = Decision.Verdict.LOWERED, _judge_lowered(action, standing.rules)
+        _record(action, user, kind, note)
         events.APPROVED.record(action.about, user=user, **events.summary_of(action))
-        judge_and_route(action, rules)
+        route(action, standing.rules, verdict)
     return action
 
 
@@ -139,13 +140,14 @@ def expire_if_overdue(action_id: UUID) -> None:
     if not overdue.exists():
         return
     with writing():
-        if action := overdue.locked().first():
+        if action := overdue.locked(skip_busy=True).first():
             move(action, State.EXPIRED, code="expired", message="Nobody decided in time.")
 
 
 def _lock_unreleased(action_id: UUID) -> Action:
     lock_gate()
-    action = Action.objects.locked().get(pk=action_id)
+    action = actions.lock.get(action_id=action_id)
+    action.policy = policies.find.get(policy_id=action.policy_id)
     # The deadline can pass while this transaction waits for the lock.
     if action.is_overdue or action.state == State.EXPIRED:
         raise Overtaken("This request expired before you decided.")
@@ -179,18 +181,20 @@ def _lower(action: Action, amount: Decimal, user: User) -> bool:
     return True
 
 
-def _check_lowered(action: Action, rules: list[Rule]) -> None:
+def _judge_lowered(action: Action, rules: list[Rule]) -> Verdict:
     # If the amount first asked is now refused, the page could show only the terms last saved.
     seen = action.subject, action.destination, action.currency
-    if denial := judge(action, rules).first("deny"):
+    verdict = judge(action, rules, may_release=True)
+    if denial := verdict.first("deny"):
         raise Invalid(f"That amount cannot be paid. {denial.message}")
     if seen != (action.subject, action.destination, action.currency):
         raise Overtaken("Where the money would go has changed. Reject this, and ask for it afresh.")
+    return verdict
 
 
 def _record(action: Action, user: User, verdict: Decision.Verdict, note: str) -> str:
     """Store the decision, and return its note as stored."""
-    decision = Decision.objects.create(
+    decision = Decision(
         action=action,
         user=user,
         group_ids=sorted(signatures.group_ids(user)),
@@ -199,11 +203,11 @@ def _record(action: Action, user: User, verdict: Decision.Verdict, note: str) ->
         amount_minor=action.amount_minor,
         currency=action.currency,
     )
+    compiled.insert(decision)
     if text := hooks.redacted(note.strip()):
         Note.objects.create(decision=decision, text=text)
     return text
 
 
 def _names(group_ids: set[int]) -> str:
-    names = Group.objects.filter(pk__in=group_ids).order_by("name").values_list("name", flat=True)
-    return listed(list(names), style="or") or "its review group"
+    return listed(signatures.group_names(group_ids), style="or") or "its review group"

@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals.locks import writing
+from audit import compiled
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,13 @@ def send_again(task: str, rows: QuerySet[Any]) -> None:
     due = rows.filter(due_at__lte=now)
     for row_id in list(due.order_by("due_at").values_list("pk", flat=True)[:SWEEP_BATCH]):
         with writing():
-            if due.filter(pk=row_id).update(due_at=now + settings.RESEND_GRACE):
+            # A row that a frozen worker holds must not stop the sweep.
+            if (
+                free := due.filter(pk=row_id)
+                .select_for_update(no_key=True, skip_locked=True)
+                .first()
+            ):
+                compiled.update(free, due_at=now + settings.RESEND_GRACE)
                 send_on_commit(task, row_id)
 
 

@@ -1,5 +1,6 @@
 """Acting on a released call: commit the intent, call out with no transaction, commit the result."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from django.conf import settings
@@ -9,7 +10,7 @@ from approvals import answers, events, pauses
 from approvals.answers import Answer
 from approvals.calls import Call
 from approvals.locks import writing
-from approvals.models import Action, Note, State
+from approvals.models import Action, Note, State, actions
 from approvals.models.actions import MAX_SENDS
 from approvals.states import move
 from approvals.toolbox import TOOLS, Tool
@@ -21,8 +22,8 @@ _PAID_ALREADY = Answer(State.FAILED, "paid_already", "An earlier attempt went th
 def execute(action_id: UUID) -> None:
     """Send a released call. Of any number of workers given its id, one does."""
     with writing(outermost=True):
-        action = Action.objects.filter(pk=action_id, state=State.RELEASED).locked().first()
-        if action is None:
+        action = actions.lock.first(action_id=action_id)
+        if action is None or action.state != State.RELEASED:
             return
         # A pause misses a call that was in a worker's hands and then came back unsent.
         if action.attempts and (pause := pauses.obstacle(action)):
@@ -33,6 +34,16 @@ def execute(action_id: UUID) -> None:
         action.first_sent_at = action.sent_at
         move(action, State.EXECUTING)
     _finish(action, _PAID_ALREADY if action.is_superfluous() else _send(tool, action))
+
+
+def read_at_once(tool: Tool, action: Action) -> None:
+    """Answer a new call to a local tool, in the transaction that judges it."""
+    action.attempts = action.sends = 1
+    action.first_sent_at = action.sent_at = action.released_at
+    answer = _send(tool, action)
+    if answer.state != State.SUCCEEDED:
+        answer = replace(answer, state=State.FAILED)
+    answers.apply(action, answer)
 
 
 def recover(action_id: UUID) -> None:
@@ -62,7 +73,7 @@ def give_up_on_worker(action_id: UUID) -> None:
     with writing():
         now = timezone.now()
         abandoned = Action.objects.filter(state=State.EXECUTING, lease_ends_at__lte=now)
-        if action := abandoned.filter(pk=action_id).locked().first():
+        if action := abandoned.filter(pk=action_id).locked(skip_busy=True).first():
             action.lease_ends_at, action.due_at = None, now
             message = "The worker stopped before it recorded an answer."
             move(action, State.UNKNOWN, code="interrupted", message=message)
@@ -85,15 +96,18 @@ def _lease(action: Action, *, sending: bool) -> None:
 
 def _finish(leased: Action, answer: Answer) -> None:
     with writing():
-        action = Action.objects.locked().get(pk=leased.pk)
+        action = actions.lock.get(action_id=leased.pk)
         if action.attempts != leased.attempts:
             # Another worker has taken over, and may have paid. Only a success is still news.
             if answer.state == State.SUCCEEDED:
                 answers.apply(action, answer)
             return
+        state_before = action.state
         if action.is_open:
             _end_lease(action, was_sent=answer.state != State.RELEASED)
         answers.apply(action, answer)
+        if action.is_open and action.state == state_before:
+            action.write()
 
 
 def _end_lease(action: Action, *, was_sent: bool) -> None:
@@ -103,7 +117,6 @@ def _end_lease(action: Action, *, was_sent: bool) -> None:
         action.sends -= 1
         if action.state == State.EXECUTING:
             action.first_sent_at = action.sent_at = None
-    action.save()
 
 
 def _may_resend(tool: Tool, action: Action) -> bool:
@@ -118,7 +131,6 @@ def _may_resend(tool: Tool, action: Action) -> bool:
 
 
 def _call(tool: Tool, action: Action) -> Call:
-    notes = Note.objects.filter(decision__action=action).order_by("pk")
     return Call(
         key=str(action.pk),
         customer=action.customer,
@@ -127,9 +139,13 @@ def _call(tool: Tool, action: Action) -> Call:
         money=action.money,
         plan=action.plan,
         is_resend=action.sends > 1,
-        answer="\n\n".join(map(str, notes)) if tool.wants_answer else "",
+        answer=_notes(action) if tool.wants_answer else "",
         timeout_seconds=settings.CALL_TIMEOUT.total_seconds(),
     )
+
+
+def _notes(action: Action) -> str:
+    return "\n\n".join(map(str, Note.objects.filter(decision__action=action).order_by("pk")))
 
 
 def _send(tool: Tool, action: Action) -> Answer:

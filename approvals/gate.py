@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from uuid import UUID, uuid5
 
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from approvals import canonical, events
 from approvals.calls import Refusal
 from approvals.hooks import hooks
 from approvals.judging import granted_tool, judge_and_route
 from approvals.locks import lock_gate, writing
-from approvals.models import Action, Policy, Rule, State
+from approvals.models import Action, Policy, Rule, State, actions, policies
 from approvals.models.actions import UNRELEASED
 from approvals.states import move
 from approvals.toolbox import Tool
+from audit import compiled
 
 _JUDGED_AFRESH = (State.DENIED, State.EXPIRED, State.CANCELLED)
 
@@ -70,14 +73,14 @@ def submit(
     action = Action(
         id=uuid5(caller.run_id, str(position)), tool=canonical.plain(tool)[:64], **vars(caller)
     )
-    with writing():
-        action.policy = Policy.objects.get(pk=caller.policy_id)
+    with writing(savepoint=False):
+        action.policy = policies.find.get(policy_id=caller.policy_id)
         refusal = _read_request(action, tool, arguments, only)
-        rules = action.policy.rules_in_force()
+        rules = action.policy.rules_for(action.tool)
         if key or not action.read_only or _is_counted(action, rules):
             lock_gate()
         try:
-            if first := Action.objects.filter(pk=action.pk).first():
+            if first := actions.find.first(action_id=action.pk):
                 return Submitted(first, replayed=True)
             if refusal:
                 raise refusal
@@ -91,18 +94,29 @@ def submit(
     return Submitted(action)
 
 
-def admit(caller: Caller, *, position: int, meter: Tool, cost_micros: int) -> Action:
-    """Count something that the caller is about to do itself. It is either denied or succeeded."""
+def admit(
+    caller: Caller, *, position: int, meter: Tool, cost_micros: int, rules: list[Rule] | None = None
+) -> Action:
+    """Count something that the caller does itself. It is either denied or succeeded.
+
+    `rules` are those that named the meter when it was done, if that was earlier.
+    """
     # It happens, and costs, in a dry run too.
     fields = vars(caller) | {"dry_run": False, "read_only": True, "cost_micros": cost_micros}
     action = Action(id=uuid5(caller.run_id, f"{position} {meter.name}"), tool=meter.name, **fields)
-    with writing():
-        rules = action.policy.rules_in_force()
+    with writing(savepoint=False):
+        if first := actions.find.first(action_id=action.pk):
+            return first
+        if rules is None:
+            rules = action.policy.rules_for(meter.name)
         if _is_counted(action, rules):
             lock_gate()
-        if first := Action.objects.filter(pk=action.pk).first():
-            return first
-        judge_and_route(action, rules)
+        if rules:
+            judge_and_route(action, rules)
+        else:
+            action.summary = meter.noun.capitalize()
+            action.released_at = action.sent_at = timezone.now()
+            move(action, State.SUCCEEDED)
     return action
 
 
@@ -150,12 +164,22 @@ def _earlier_call(action: Action, key: str) -> Action | None:
     """The call that this one repeats, if any."""
     if key:
         digest = canonical.digest([action.agent, action.dry_run, key])
-        earlier = Action.objects.exclude(key="").filter(key=digest)
-        if earlier.exclude(fingerprint=action.fingerprint).exists():
+        earlier = _with_key(key=digest)
+        if any(each.fingerprint != action.fingerprint for each in earlier):
             raise Refusal("key_reused", "This key was already used for a different call.")
         action.key = digest
     elif action.read_only:
         return None
     else:
-        earlier = Action.objects.filter(run_id=action.run_id, fingerprint=action.fingerprint)
-    return earlier.exclude(state__in=_JUDGED_AFRESH).order_by("created_at").first()
+        earlier = _alike_in_run(run_id=action.run_id, fingerprint=action.fingerprint)
+    return next((each for each in earlier if each.state not in _JUDGED_AFRESH), None)
+
+
+@compiled.Query
+def _with_key(*, key: str) -> QuerySet[Action]:
+    return Action.objects.exclude(key="").filter(key=key).order_by("created_at")
+
+
+@compiled.Query
+def _alike_in_run(*, run_id: UUID, fingerprint: str) -> QuerySet[Action]:
+    return Action.objects.filter(run_id=run_id, fingerprint=fingerprint).order_by("created_at")

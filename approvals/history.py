@@ -1,8 +1,9 @@
 """What the rules need to know about other calls."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import Any, Protocol, Self
 from uuid import UUID
 
 from django.db.models import Count, Q, QuerySet, Sum
@@ -10,6 +11,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from approvals.calls import NeedsPerson
 from approvals.models import Action, Decision, Rule, State
 from approvals.models.actions import MAX_SENDS, OPEN
+from audit import compiled
 
 CAUTION = timedelta(hours=24)
 """How long a payment makes its look-alikes, and a refusal its subject, need a person."""
@@ -42,57 +44,139 @@ class History(Protocol):
 
 
 @dataclass(frozen=True)
+class _Tally:
+    """All that shapes a limit's query. Rules that differ only in their threshold share one."""
+
+    tools: tuple[str, ...]
+    measure: str
+    currency: str
+    policy_id: int | None
+    window: timedelta | None
+
+    @classmethod
+    def of(cls, rule: Rule) -> Self:
+        return cls(
+            tools=tuple(rule.tools),
+            measure=rule.measure,
+            currency=rule.currency if rule.measure == Rule.Measure.SUM else "",
+            policy_id=rule.policy_id if rule.counts_one_policy else None,
+            window=rule.window if rule.span == Rule.Span.WINDOW else None,
+        )
+
+    def actions(self, since: datetime) -> QuerySet[Action]:
+        counted = Action.objects.spent().filter(tool__in=self.tools)
+        if self.policy_id:
+            counted = counted.filter(policy=self.policy_id)
+        if self.currency:
+            counted = counted.filter(currency=self.currency)
+        return counted.filter(_MAY_YET_BE_SENT | Q(sent_at__gt=since)) if self.window else counted
+
+
+@dataclass(frozen=True)
 class Journal:
     """History as the database has it. Exact only while the gate's lock is held."""
 
     now: datetime
+    _known: dict[Hashable, int] = field(default_factory=dict, init=False)
 
     def used(self, rule: Rule, action: Action) -> int:
-        counted = self.counted(rule).exclude(pk=action.pk)
-        if field := PER_FIELD.get(rule.per):
-            counted = counted.filter(**{field: getattr(action, field)})
-        if rule.per == Rule.Per.SUBJECT and not action.subject:
-            counted = counted.filter(customer=action.customer)
-        return counted.aggregate(total=total_of(rule))["total"] or 0
+        tally = _Tally.of(rule)
+        question = (tally, rule.per, action.pk)
+        if question not in self._known:
+            group = _group_of(action, rule.per)
+            unset = tuple(name for name, value in group.items() if value is None)
+            values = {name: value for name, value in group.items() if name not in unset}
+            totals = _totals(tally, unset, since=self._start(tally), besides=action.pk, **values)
+            self._known[question] = sum(total or 0 for _, total in totals)
+        return self._known[question]
 
     def counted(self, rule: Rule) -> QuerySet[Action]:
-        counted = Action.objects.spent().filter(tool__in=rule.tools)
-        if rule.counts_one_policy:
-            counted = counted.filter(Q(policy=rule.policy_id))
-        if rule.measure == Rule.Measure.SUM:
-            counted = counted.filter(currency=rule.currency)
-        if rule.span == Rule.Span.WINDOW and rule.window:
-            counted = counted.filter(_MAY_YET_BE_SENT | Q(sent_at__gt=self.now - rule.window))
-        return counted
+        tally = _Tally.of(rule)
+        return tally.actions(self._start(tally))
 
     def look_alike(self, action: Action) -> LookAlike | None:
-        twins = _same_subject(action).filter(
-            Q(state__in=OPEN) | Q(state=State.SUCCEEDED, changed_at__gt=self.now - CAUTION),
+        twins = _twins(
+            bool(action.subject),
             tool=action.tool,
-            amount_minor=action.amount_minor,
+            amount_minor=action.amount_minor or 0,
             currency=action.currency,
+            since=self.now - CAUTION,
+            **_subject_of(action),
         )
-        found = [LookAlike(pk, state in OPEN) for pk, state in twins.values_list("pk", "state")]
+        found = [LookAlike(pk, state in OPEN) for pk, state in twins]
         return max(found, key=lambda twin: twin.is_open, default=None)
 
     def turned_down(self, action: Action) -> UUID | None:
-        refusals = Decision.objects.filter(
-            action__in=_same_subject(action).exclude(amount_minor=None),
-            verdict__in=[Decision.Verdict.REJECTED, Decision.Verdict.LOWERED],
-            at__gt=self.now - CAUTION,
-        )
-        return refusals.values_list("action_id", flat=True).last()
+        refusals = _refusals(bool(action.subject), since=self.now - CAUTION, **_subject_of(action))
+        return max(refusals)[1] if refusals else None
+
+    def _start(self, tally: _Tally) -> datetime:
+        return self.now - (tally.window or timedelta())
 
 
-def total_of(rule: Rule) -> Count | Sum:
+def total_of(rule: "Rule | _Tally") -> Count | Sum:
     if rule.measure == Rule.Measure.COUNT:
         return Count("pk")
     return Sum("amount_minor" if rule.measure == Rule.Measure.SUM else "cost_micros")
 
 
-def _same_subject(action: Action) -> QuerySet[Action]:
-    others = Action.objects.filter(dry_run=False).exclude(pk=action.pk)
+def _group_of(action: Action, per: str) -> dict[str, object]:
+    """The fields that another call must share to be counted with this one."""
+    names = [PER_FIELD[per]] if per else []
+    if per == Rule.Per.SUBJECT and not action.subject:
+        names.append("customer")
+    return {name: getattr(action, name) for name in names}
+
+
+@compiled.Query
+def _totals(
+    tally: _Tally, unset: tuple[str, ...], *, since: datetime, besides: UUID, **group: object
+) -> QuerySet[Action, tuple[str, int | None]]:
+    counted = tally.actions(since).filter(**group, **dict.fromkeys(unset)).exclude(pk=besides)
+    return counted.values_list("tool").annotate(total=total_of(tally))
+
+
+def _subject_of(action: Action) -> dict[str, Any]:
+    return {"besides": action.pk, "subject": action.subject, "customer": action.customer}
+
+
+def _same_subject(
+    has_subject: bool, *, besides: UUID, subject: str, customer: str
+) -> QuerySet[Action]:
+    others = Action.objects.filter(dry_run=False).exclude(pk=besides)
     # Leaving the order out must not be a way round: such a call is about all of its customer's.
-    if action.subject:
-        return others.filter(Q(subject=action.subject) | Q(subject="", customer=action.customer))
-    return others.filter(customer=action.customer)
+    if has_subject:
+        return others.filter(Q(subject=subject) | Q(subject="", customer=customer))
+    return others.filter(customer=customer)
+
+
+@compiled.Query
+def _twins(
+    has_subject: bool,
+    *,
+    tool: str,
+    amount_minor: int,
+    currency: str,
+    since: datetime,
+    besides: UUID,
+    **about: str,
+) -> QuerySet[Action, tuple[UUID, str]]:
+    twins = _same_subject(has_subject, besides=besides, **about).filter(
+        Q(state__in=OPEN) | Q(state=State.SUCCEEDED, changed_at__gt=since),
+        tool=tool,
+        amount_minor=amount_minor,
+        currency=currency,
+    )
+    return twins.values_list("pk", "state")
+
+
+@compiled.Query
+def _refusals(
+    has_subject: bool, *, since: datetime, besides: UUID, **about: str
+) -> QuerySet[Decision, tuple[int, UUID]]:
+    refusals = Decision.objects.filter(
+        action__in=_same_subject(has_subject, besides=besides, **about).exclude(amount_minor=None),
+        verdict__in=[Decision.Verdict.REJECTED, Decision.Verdict.LOWERED],
+        at__gt=since,
+    )
+    return refusals.order_by().values_list("pk", "action")

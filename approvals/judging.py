@@ -4,20 +4,20 @@ import logging
 from collections.abc import Collection, Sequence
 
 from django.conf import settings
-from django.contrib.auth.models import Group
 from django.db import DatabaseError
 from django.utils import timezone
 
-from approvals import canonical, pauses, signatures
-from approvals.calls import Proposal, Refusal
+from approvals import canonical, execution, pauses, rule_sets, signatures
+from approvals.calls import Proposal, Refusal, Unavailable
 from approvals.dispatch import send_on_commit
 from approvals.evaluation import evaluate
 from approvals.findings import Finding, Verdict
 from approvals.history import Journal
 from approvals.hooks import hooks
-from approvals.models import Action, Observation, Policy, Rule, RuleSet, State
+from approvals.models import Action, Observation, Policy, Rule, State
 from approvals.states import move
 from approvals.toolbox import TOOLS, Tool
+from audit import compiled
 
 logger = logging.getLogger(__name__)
 
@@ -46,13 +46,15 @@ def prepare(action: Action) -> None:
         )
 
 
-def judge(action: Action, rules: Sequence[Rule]) -> Verdict:
+def judge(action: Action, rules: Sequence[Rule], *, may_release: bool = False) -> Verdict:
     """Bring the action's terms up to date in memory, and say what the rules make of them."""
     try:
         tool = granted_tool(action.policy, action.tool)
-        _assess(action, tool)
+        _assess(action, tool, may_release)
     except Refusal as refusal:
         return Verdict((Finding(effect="deny", code=refusal.code, message=refusal.message),))
+    except Unavailable as cause:
+        return Verdict((Finding(effect="block", code=cause.code, message=cause.message),))
     except DatabaseError:
         raise
     except Exception as error:
@@ -74,13 +76,19 @@ def judge_and_route(action: Action, rules: Sequence[Rule], *, ask: Collection[in
 
     The groups in `ask` review it if the rules would let it through without anyone.
     """
-    verdict = judge(action, rules)
+    route(action, rules, judge(action, rules, may_release=True), ask=ask)
+
+
+def route(
+    action: Action, rules: Sequence[Rule], verdict: Verdict, *, ask: Collection[int] = ()
+) -> None:
+    """Move an action on by a verdict that was reached under the gate's lock, still held."""
     action.findings = [
         each.model_dump(mode="json", exclude_defaults=True) for each in verdict.findings
     ]
     if not action.state:
         action.amount_on_arrival_minor = action.amount_minor
-    action.rule_set = _rule_set(action, rules)
+    action.rule_set_id = rule_sets.keep([rule for rule in rules if action.tool in rule.tools])
     denial = verdict.first("deny") if action.state else verdict.first("deny", "block")
     if action.dry_run and (verdict.on_arrival != "automatic" or not action.read_only):
         _simulate(action, verdict)
@@ -95,11 +103,11 @@ def judge_and_route(action: Action, rules: Sequence[Rule], *, ask: Collection[in
     _keep_observations(action, verdict)
 
 
-def _assess(action: Action, tool: Tool) -> None:
+def _assess(action: Action, tool: Tool, may_release: bool) -> None:
     proposal = Proposal(
         customer=action.customer,
         requested_at=action.first_attempt().created_at,
-        action_id=action.pk,
+        may_release=may_release,
     )
     assessment = tool.assess(proposal, action.effective_arguments)
     if len(assessment.subject) > 100:
@@ -114,21 +122,6 @@ def _assess(action: Action, tool: Tool) -> None:
     action.details = canonical.plain(list(assessment.details.items()))
     action.plan = canonical.plain(assessment.plan or {})
     action.terms = canonical.digest([action.fingerprint, assessment])
-
-
-def _rule_set(action: Action, rules: Sequence[Rule]) -> RuleSet:
-    content = canonical.plain(
-        [
-            {field.attname: getattr(rule, field.attname) for field in Rule._meta.concrete_fields}
-            | {"sentence": str(rule)}
-            for rule in rules
-            if action.tool in rule.tools
-        ]
-    )
-    rule_set = RuleSet(digest=canonical.digest(content), rules=content)
-    if rule_set.pk != action.rule_set_id:
-        RuleSet.objects.bulk_create([rule_set], ignore_conflicts=True)
-    return rule_set
 
 
 def _enter(action: Action, state: State, cause: Finding | None = None, **data: object) -> None:
@@ -155,9 +148,12 @@ def _park(action: Action, verdict: Verdict, groups: set[int]) -> None:
         action.deadline_at = timezone.now() + verdict.deadline(action.policy.deadline)
     action.due_at = None
     cause = verdict.headline(groups) or _ASKED_EARLIER
-    names = sorted(Group.objects.filter(pk__in=groups).values_list("name", flat=True))
-    _enter(action, State.WAITING, cause, groups=names)
-    action.awaiting.set(groups)
+    if action.state:
+        action.awaiting.set(groups)
+    else:
+        awaiting = Action.awaiting.through
+        compiled.insert(*(awaiting(action_id=action.pk, group_id=each) for each in groups))
+    _enter(action, State.WAITING, cause, groups=signatures.group_names(groups))
 
 
 def _hold(action: Action, obstacle: Finding) -> None:
@@ -171,7 +167,11 @@ def _hold(action: Action, obstacle: Finding) -> None:
 
 def _release(action: Action) -> None:
     action.released_at = timezone.now()
-    if TOOLS[action.tool].is_meter:
+    tool = TOOLS[action.tool]
+    if tool.local and not (action.state or action.rule_set_id):
+        execution.read_at_once(tool, action)
+        return
+    if tool.is_meter:
         action.sent_at = action.released_at
         _enter(action, State.SUCCEEDED)
         return
@@ -188,4 +188,5 @@ def _keep_observations(action: Action, verdict: Verdict) -> None:
         for each in verdict.findings
         if each.observed and each.rule_id and not action.dry_run
     ]
-    Observation.objects.bulk_create(observations, ignore_conflicts=True)
+    if observations:
+        Observation.objects.bulk_create(observations, ignore_conflicts=True)

@@ -8,6 +8,7 @@ from django.db.models import QuerySet, Sum
 from approvals.hooks import hooks
 from approvals.models import Action, LedgerEntry
 from approvals.money import Money
+from audit import compiled
 
 COLUMNS = [
     *("action", "kind", "tool", "subject", "customer", "amount", "currency", "at"),
@@ -19,7 +20,7 @@ _BATCH = 500
 def post(action: Action, kind: LedgerEntry.Kind) -> None:
     sign = -1 if kind == LedgerEntry.Kind.REVERSAL else 1
     receipt = action.result if isinstance(action.result, dict) else {}
-    LedgerEntry.objects.create(
+    entry = LedgerEntry(
         action=action,
         kind=kind,
         tool=action.tool,
@@ -29,6 +30,7 @@ def post(action: Action, kind: LedgerEntry.Kind) -> None:
         currency=action.currency,
         reference=str(receipt.get("reference", ""))[:255],
     )
+    compiled.insert(entry)
 
 
 def totals(entries: QuerySet[LedgerEntry]) -> list[Money]:

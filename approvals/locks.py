@@ -10,6 +10,8 @@ from contextlib import contextmanager, nullcontext
 
 from django.db import connection, transaction
 
+from audit import compiled
+
 _GATE_KEY = int.from_bytes(b"csgate", "big")
 _LOCK_TIMEOUT = "20s"
 
@@ -37,13 +39,16 @@ _sqlite_writers = _FirstComeLock()
 
 
 @contextmanager
-def writing(*, outermost: bool = False) -> Iterator[None]:
+def writing(*, outermost: bool = False, savepoint: bool = True) -> Iterator[None]:
     """A write transaction. With `outermost`, it is an error to be inside another.
 
     SQLite's own wait polls, and can starve one thread for seconds, so writers queue here first.
     """
     queued = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writers.turn() if queued else nullcontext(), transaction.atomic(durable=outermost):
+    with (
+        _sqlite_writers.turn() if queued else nullcontext(),
+        transaction.atomic(durable=outermost, savepoint=savepoint),
+    ):
         yield
 
 
@@ -57,7 +62,7 @@ def lock_gate() -> None:
         raise transaction.TransactionManagementError("The gate's lock needs a transaction.")
     if connection.vendor == "sqlite":
         return  # BEGIN IMMEDIATE already shut out every other writer.
-    with connection.cursor() as cursor:
+    with compiled.cursor() as cursor:
         # A statement of its own, so that later ones see what the last holder committed.
         cursor.execute(
             "SELECT set_config('lock_timeout', %s, true), pg_advisory_xact_lock(%s)",

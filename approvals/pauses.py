@@ -1,6 +1,7 @@
 """The pause switch, for one agent or for everything. Reads go on; writes wait, and none is lost."""
 
 from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import events
@@ -9,6 +10,7 @@ from approvals.locks import lock_gate, writing
 from approvals.models import Action, Pause, State
 from approvals.models.actions import ActionQuerySet
 from approvals.states import move
+from audit import compiled
 from audit.log import About
 
 EVERYTHING = ""
@@ -17,7 +19,7 @@ EVERYTHING = ""
 def obstacle(action: Action) -> Finding | None:
     if action.read_only:
         return None
-    switch = Pause.objects.filter(agent__in=[action.agent, EVERYTHING]).first()
+    switch = _switches.first(agent=action.agent)
     return Finding(effect="block", code="paused", message=f"{switch}.") if switch else None
 
 
@@ -50,3 +52,8 @@ def resume(*, agent: str = EVERYTHING, user: User) -> None:
 def _writes_by(agent: str) -> ActionQuerySet:
     writes = Action.objects.writes()
     return writes.filter(agent=agent) if agent else writes
+
+
+@compiled.Query
+def _switches(*, agent: str) -> QuerySet[Pause]:
+    return Pause.objects.filter(Q(agent=agent) | Q(agent=EVERYTHING)).order_by("pk")

@@ -1,31 +1,35 @@
 """Whose approval counts for an action as it stands now."""
 
 from collections import Counter
+from typing import Any
+from uuid import UUID
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 
 from approvals.findings import Verdict
 from approvals.models import Action, Decision
+from audit import compiled
 
 
 def group_ids(user: User) -> set[int]:
     """Read afresh, so that removing a person takes effect at once. Being superuser adds nothing."""
-    memberships = User.groups.through.objects.filter(user=user, user__is_active=True)
-    return set(memberships.values_list("group_id", flat=True))
+    return {group.pk for group in _groups_of(user_id=user.pk)}
+
+
+def group_names(ids: set[int]) -> list[str]:
+    return sorted(group.name for group in _groups(frozenset(ids))) if ids else []
 
 
 def signers(action: Action) -> dict[int, set[int]]:
     """Who approved these very terms, with the groups they were in then and still are."""
     if action.deadline_at is None:
         return {}  # It never waited for anyone.
-    approvals = action.decisions.filter(terms=action.terms).exclude(
-        verdict=Decision.Verdict.REJECTED
-    )
-    signed = {
-        each.user_id: set(each.group_ids) & group_ids(each.user)
-        for each in approvals.select_related("user")
-    }
-    return {user_id: groups for user_id, groups in signed.items() if groups}
+    signed: dict[int, set[int]] = {}
+    for user_id, groups_then, group_now in _approvals(action_id=action.pk, terms=action.terms):
+        if group_now in groups_then:
+            signed.setdefault(user_id, set()).add(group_now)
+    return signed
 
 
 def unsigned_groups(action: Action, verdict: Verdict) -> set[int]:
@@ -39,4 +43,27 @@ def unsigned_groups(action: Action, verdict: Verdict) -> set[int]:
 
 
 def awaited_groups(action: Action) -> set[int]:
-    return set(action.awaiting.values_list("pk", flat=True)) if action.state else set()
+    return {group_id for (group_id,) in _awaited(action_id=action.pk)} if action.state else set()
+
+
+@compiled.Query
+def _groups_of(*, user_id: int) -> QuerySet[Group]:
+    return Group.objects.filter(user=user_id, user__is_active=True)
+
+
+@compiled.Query
+def _groups(ids: frozenset[int]) -> QuerySet[Group]:
+    return Group.objects.filter(pk__in=ids)
+
+
+@compiled.Query
+def _approvals(*, action_id: UUID, terms: str) -> QuerySet[Decision, tuple[int, list[int], int]]:
+    """A row for each group that an approver is in now."""
+    decisions = Decision.objects.filter(action=action_id, terms=terms, user__is_active=True)
+    approvals = decisions.exclude(verdict=Decision.Verdict.REJECTED)
+    return approvals.values_list("user", "group_ids", "user__groups")
+
+
+@compiled.Query
+def _awaited(*, action_id: UUID) -> QuerySet[Any, tuple[int]]:
+    return Action.awaiting.through.objects.filter(action=action_id).values_list("group")

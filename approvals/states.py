@@ -14,7 +14,8 @@ _JUDGED = {State.DENIED, State.WAITING, State.APPROVED, State.RELEASED}
 _ANSWERED = {State.SUCCEEDED, State.FAILED, State.PENDING, State.UNKNOWN, State.SIMULATED}
 _RESTORED = {State.UNKNOWN}  # What a backup holds as unsent may have been sent since.
 _NEXT: dict[str, set[State]] = {
-    "": _JUDGED | {State.SIMULATED, State.SUCCEEDED},  # A metered call is only counted.
+    # A metered call is only counted, and a local read is done as it is judged.
+    "": _JUDGED | {State.SIMULATED, State.SUCCEEDED, State.FAILED},
     State.WAITING: _JUDGED | _RESTORED | {State.REJECTED, State.EXPIRED, State.CANCELLED},
     State.APPROVED: _JUDGED | _RESTORED | {State.REJECTED, State.CANCELLED},
     State.RELEASED: _RESTORED | {State.EXECUTING, State.APPROVED},
@@ -56,7 +57,7 @@ def move(
     action.changed_at = timezone.now()
     if not action.is_open:
         action.due_at = action.lease_ends_at = None
-    action.save(force_insert=is_new)
+    action.write()
     cause = {"code": code} if code else {}
     events.ENTERED[state].record(
         action.about, user=user, **events.summary_of(action), **cause, **data

@@ -35,4 +35,4 @@ def _judge_again(action_id: UUID) -> None:
     with writing():
         lock_gate()
         if action := Action.objects.filter(pk=action_id, state=State.APPROVED).locked().first():
-            judge_and_route(action, action.policy.rules_in_force())
+            judge_and_route(action, action.policy.rules_for(action.tool))

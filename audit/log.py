@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 
+from audit import compiled
 from audit.models import Event
 
 
@@ -43,7 +45,7 @@ class Kind:
     def record(self, about: About = NOTHING, /, *, user: User | None = None, **data: Any) -> Event:
         """Call this inside the transaction that makes the change, so both commit or neither."""
         impersonal = Event.By.AGENT if self.by_agent else Event.By.SYSTEM
-        return Event.objects.create(
+        event = Event(
             kind=self.name,
             by=Event.By.PERSON if user else impersonal,
             user=user,
@@ -51,6 +53,8 @@ class Kind:
             data=data,
             **vars(about),
         )
+        compiled.insert(event)
+        return event
 
 
 def sentence(event: Event) -> str:
@@ -71,5 +75,10 @@ def _readable(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _roles(user: User) -> list[str]:
-    groups = sorted(user.groups.values_list("name", flat=True))
+    groups = sorted(group.name for group in _groups(user_id=user.pk))
     return [*groups, "superuser"] if user.is_superuser else groups
+
+
+@compiled.Query
+def _groups(*, user_id: int) -> QuerySet[Group]:
+    return Group.objects.filter(user=user_id)

@@ -6,6 +6,7 @@ from django.db import connection
 from django.utils import timezone
 
 from audit.append_only import protect_sql, unprotect_sql
+from audit.chain import heads
 from tests.support import tools
 from tests.support.installations import Installation
 from tests.support.shops import APPEND_ONLY_TABLES, Shop
@@ -48,6 +49,12 @@ def flush_past_the_triggers():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(operations, "execute_sql_flush", flush_unprotected)
         yield
+
+
+@pytest.fixture(autouse=True)
+def forget_the_audit_head():
+    """The head lies in a file, which would outlive the database of the test that wrote it."""
+    heads.forget()
 
 
 @pytest.fixture

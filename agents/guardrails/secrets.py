@@ -38,6 +38,7 @@ _KEY_ARMOUR = "[A-Z0-9 ]{0,20}PRIVATE KEY"
 _OUR_PATTERNS = {
     "private key": rf"(?s)-{{0,5}}BEGIN {_KEY_ARMOUR}.*?(?:END {_KEY_ARMOUR}-*|\Z)",
     "Stripe key": r"\b(?:[rs]k_(?:live|test)|whsec)_\w{10,}",
+    "Countersign key": r"\bcsk_[A-Za-z0-9]{48}",
     "API key": r"(?<![\w-])(?:sk-(?=[\w-]{0,200}\d)[\w-]{20,}|github_pat_\w{20,}|AIza[\w-]{35})",
     "Slack Token": r"\b(?:xox[a-z]|xapp)-[\w-]{10,}",
     "JSON Web Token": r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",

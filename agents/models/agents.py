@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from approvals.models import Policy
+from audit import compiled
 
 
 class Behaviour(models.Model):
@@ -62,11 +63,14 @@ class Agent(Behaviour):
 
     def current_version(self) -> "AgentVersion":
         """The version that matches this agent now, made if need be. Call it in a transaction."""
-        latest = self.versions.last()
+        latest = _latest_version.first(agent_id=self.pk)
         if latest is None or latest.behaviour() != self.behaviour():
             Agent.objects.select_for_update(no_key=True).get(pk=self.pk)
-            latest = self.versions.last()  # Someone else may have made it while we waited.
+            latest = _latest_version.first(
+                agent_id=self.pk
+            )  # Someone else may have made it while we waited.
         if latest and latest.behaviour() == self.behaviour():
+            latest.agent = self
             return latest
         return self.versions.create(number=latest.number + 1 if latest else 1, **self.behaviour())
 
@@ -87,3 +91,8 @@ class AgentVersion(Behaviour):
 
     def __str__(self) -> str:
         return f"{self.agent} v{self.number}"
+
+
+@compiled.Query
+def _latest_version(*, agent_id: int) -> models.QuerySet[AgentVersion]:
+    return AgentVersion.objects.filter(agent=agent_id).reverse()[:1]

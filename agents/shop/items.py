@@ -17,13 +17,12 @@ class Selection:
 
 
 def refunded_units(order: Order) -> Counter[str]:
-    plans = orders.refunds_of(order).values_list("plan", flat=True)
-    return Counter(item_id for plan in plans for item_id in plan["items"])
+    return Counter(item_id for _, plan in orders.refunds_of(order) for item_id in plan["items"])
 
 
 def select(order: Order, item_ids: list[str]) -> Selection:
     """An id stands for one unit, so it appears twice for two of the same item."""
-    lines = {line.item_id: line for line in order.lines.all()}
+    lines = {line.item_id: line for line in orders.lines(order_id=order.pk)}
     wanted, gone = Counter(item_ids), refunded_units(order)
     for item_id, units in wanted.items():
         if item_id not in lines:

@@ -1,13 +1,15 @@
 """Finding a customer's order, and what is left to refund on it."""
 
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet, Sum
+from django.db.models import QuerySet
 
-from agents.shop.models import Order
+from agents.shop.models import Order, OrderLine
 from approvals.calls import Refusal
 from approvals.models import Action
 from approvals.money import Money
+from audit import compiled
 
 
 def owned_by(customer: str) -> QuerySet[Order]:
@@ -16,10 +18,9 @@ def owned_by(customer: str) -> QuerySet[Order]:
 
 def find(customer: str, order_id: str) -> Order:
     """Someone else's order and no order at all get the same answer, so ids cannot be probed."""
-    mine = owned_by(customer)
-    if exact := mine.filter(pk=order_id).first():
+    if customer and (exact := _owned.first(customer=UUID(customer), order_id=order_id)):
         return exact
-    alike = [order for order in mine if bare(order.pk) == bare(order_id)]
+    alike = [order for order in owned_by(customer) if bare(order.pk) == bare(order_id)]
     if len(alike) != 1:
         raise Refusal("not_found", "This customer has no order with that id.")
     return alike[0]
@@ -30,16 +31,34 @@ def bare(order_id: str) -> str:
     return order_id.removeprefix("#").casefold()
 
 
-def refunds_of(order: Order) -> QuerySet[Action]:
-    """Ours that are paid or on their way, by any tool that is assessed as a refund."""
-    return Action.objects.spent().filter(subject=order.pk, plan__kind="refund")
+def refunds_of(order: Order) -> list[tuple[int, dict[str, Any]]]:
+    """The amount and plan of ours that are paid or on their way, whichever tool made them."""
+    spent = _spent_on(order_id=order.pk)
+    return [(amount or 0, plan) for amount, plan in spent if plan.get("kind") == "refund"]
 
 
 def refunded(order: Order) -> Money:
     """Refunds made elsewhere, made here, and still on their way."""
-    total = refunds_of(order).aggregate(total=Sum("amount_minor"))["total"] or 0
+    total = sum(amount for amount, _ in refunds_of(order))
     return Money(order.refunded_elsewhere_minor + total, order.currency)
 
 
 def left_after(order: Order, already: Money) -> Money:
     return Money(max(order.total_minor - already.minor, 0), order.currency)
+
+
+@compiled.Query
+def _owned(*, customer: UUID, order_id: str) -> QuerySet[Order]:
+    return Order.objects.filter(customer=customer, pk=order_id)
+
+
+@compiled.Query
+def _spent_on(*, order_id: str) -> QuerySet[Action, tuple[int | None, Any]]:
+    return (
+        Action.objects.spent().writes().filter(subject=order_id).values_list("amount_minor", "plan")
+    )
+
+
+@compiled.Query
+def lines(*, order_id: str) -> QuerySet[OrderLine]:
+    return OrderLine.objects.filter(order=order_id).order_by("pk")

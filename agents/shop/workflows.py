@@ -47,7 +47,7 @@ def refund_desk(run: RunHandle) -> None:
     amount = request.amount
     if not (request.is_complete or amount):
         amount = _find_amount(run, message, found.result["currency"])
-    refund = run.submit(
+    refund = run.submit_and_wait(
         issue_refund,
         {
             "order_id": found.result["order_id"],
@@ -55,10 +55,9 @@ def refund_desk(run: RunHandle) -> None:
             "amount": amount,
             "item_ids": request.item_ids,
         },
+        notice=WAITING_NOTICE,
     )
-    if refund.status in (State.WAITING, State.APPROVED):
-        run.reply(WAITING_NOTICE)
-    run.reply(replies.about(run.wait(refund)))
+    run.reply(replies.about(refund))
 
 
 def _is_plain(message: str) -> bool:

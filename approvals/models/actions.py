@@ -1,6 +1,7 @@
 """The effect journal: one row for each call that reached the gate."""
 
 from typing import Self
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.models import Group
@@ -14,6 +15,7 @@ from approvals.findings import Disposition, Finding
 from approvals.models.policies import Policy, RuleSet
 from approvals.money import Money
 from approvals.toolbox import TOOLS, Tool, noun_for
+from audit import compiled
 from audit.log import About
 
 
@@ -56,9 +58,9 @@ class ActionQuerySet(models.QuerySet["Action"]):
     def writes(self) -> Self:
         return self.filter(read_only=False)
 
-    def locked(self) -> Self:
+    def locked(self, *, skip_busy: bool = False) -> Self:
         # The weaker row lock lets another transaction insert a row that points at this one.
-        return self.select_for_update(no_key=True)
+        return self.select_for_update(no_key=True, skip_locked=skip_busy)
 
 
 class Action(models.Model):
@@ -97,7 +99,7 @@ class Action(models.Model):
     )
     cost_micros = models.PositiveBigIntegerField("operating cost (micro-dollars)", default=0)
 
-    # The terms, from the latest assessment.
+    # From here on, fields change. The terms, from the latest assessment.
     summary = models.TextField(blank=True)
     subject = models.CharField(max_length=100, blank=True)
     destination = models.TextField(blank=True)
@@ -264,6 +266,13 @@ class Action(models.Model):
             routine=self.read_only and self.state in SPENT,
         )
 
+    def write(self) -> None:
+        """Save a new or locked action. What was asked for never changes, so it is left alone."""
+        if self._state.adding:
+            compiled.insert(self)
+        else:
+            compiled.update(self, **{name: getattr(self, name) for name in _CHANGING})
+
     def first_attempt(self) -> "Action":
         return self.retry_of.first_attempt() if self.retry_of else self
 
@@ -277,3 +286,17 @@ class Action(models.Model):
     def is_superfluous(self) -> bool:
         """Whether this is a new attempt at a payment that has since turned out to be made."""
         return bool(self.retry_of_id) and any(each.state in SPENT for each in self.other_attempts())
+
+
+_FIELDS = [field.attname for field in Action._meta.concrete_fields]
+_CHANGING = _FIELDS[_FIELDS.index("summary") :]
+
+
+@compiled.Query
+def find(*, action_id: UUID) -> ActionQuerySet:
+    return Action.objects.filter(pk=action_id)
+
+
+@compiled.Query
+def lock(*, action_id: UUID) -> ActionQuerySet:
+    return Action.objects.filter(pk=action_id).locked()

@@ -1,5 +1,6 @@
 """What admins set: which tools are granted, the rules over them, and the pause switch."""
 
+import json
 from datetime import timedelta
 from typing import Self
 
@@ -8,11 +9,13 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Cast, StrIndex
 from django.utils import timezone
 
 from approvals import rule_checks, wording
 from approvals.money import Money, format_cost
 from approvals.toolbox import TOOLS, Tool
+from audit import compiled
 
 AUDITORS = "auditors"
 MAY_REVIEW = ~Q(name=AUDITORS)
@@ -64,6 +67,12 @@ class Policy(models.Model):
 
     def rules_in_force(self) -> list["Rule"]:
         return list(Rule.objects.binding(self).exclude(mode=Rule.Mode.OFF))
+
+    def rules_for(self, tool: str) -> list["Rule"]:
+        """Those in force that name this tool."""
+        return [
+            rule for rule in _rules_mentioning(self.pk, tool=json.dumps(tool)) if tool in rule.tools
+        ]
 
 
 class RuleQuerySet(models.QuerySet["Rule"]):
@@ -202,6 +211,19 @@ class Rule(models.Model):
         if self.measure == self.Measure.SUM:
             return str(Money(units, self.currency))
         return format_cost(units) if self.measure == self.Measure.COST else f"{units:,}"
+
+
+@compiled.Query
+def find(*, policy_id: int) -> models.QuerySet[Policy]:
+    return Policy.objects.filter(pk=policy_id)
+
+
+@compiled.Query
+def _rules_mentioning(policy_id: int, *, tool: str) -> RuleQuerySet:
+    # SQLite cannot search a JSON list, but both databases can search its text.
+    as_text = Cast("tools", models.TextField())
+    in_force = Rule.objects.binding(Policy(pk=policy_id)).exclude(mode=Rule.Mode.OFF)
+    return in_force.alias(place=StrIndex(as_text, tool)).filter(place__gt=0)
 
 
 class RuleSet(models.Model):

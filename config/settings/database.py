@@ -1,10 +1,11 @@
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from psycopg import IsolationLevel
 
 from config.settings.environment import HOME, env
+from config.settings.work import LEASE
 
+_lease_seconds = int(LEASE.total_seconds())
 DATABASE_URL = env.str("DATABASE_URL", "")
 if not DATABASE_URL:
     _database = {
@@ -17,6 +18,8 @@ if not DATABASE_URL:
         },
     }
 elif urlsplit(DATABASE_URL).scheme in {"postgres", "postgresql"}:
+    from psycopg import IsolationLevel
+
     try:
         _database = env.db_url("DATABASE_URL")
     except ValueError:
@@ -26,8 +29,9 @@ elif urlsplit(DATABASE_URL).scheme in {"postgres", "postgresql"}:
             "with the password percent-encoded."
         ) from None
     _database["OPTIONS"] = {
-        # Compiling a query to machine code takes longer than any of ours runs.
-        "options": "-c jit=off",
+        # Compiling a query to machine code takes longer than any of ours runs. And a process
+        # that freezes in a transaction must lose its locks, as it loses its lease.
+        "options": f"-c jit=off -c idle_in_transaction_session_timeout={_lease_seconds}s",
         # Lets `audit.compiled` prepare its statements. Django's own are never prepared.
         "prepare_threshold": 0,
         **env.db_url("DATABASE_URL").get("OPTIONS", {}),

@@ -14,8 +14,8 @@ BASE_DIR = Path(__file__).resolve().parents[2]
 HOME = Path(env.str("COUNTERSIGN_HOME", "") or DEFAULT_HOME).expanduser().resolve()
 try:
     HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-except OSError as error:
-    raise ImproperlyConfigured(f"COUNTERSIGN_HOME must be a folder: {error}") from None
+except OSError as _error:
+    raise ImproperlyConfigured(f"COUNTERSIGN_HOME must be a folder: {_error}") from None
 
 
 def whole_number(name: str, default: int, *, least: int = 0) -> int:

@@ -11,6 +11,7 @@ from approvals.calls import Declined, Pending, Receipt
 from approvals.models import LedgerEntry, State
 from approvals.models.actions import MAX_SENDS
 from approvals.money import Money
+from audit.log import Kind
 from audit.models import Event
 from tests.support import tools
 from tests.support.shops import fresh
@@ -73,10 +74,10 @@ def test_no_transaction_is_open_while_a_tool_runs(committed_shop, receiver):
 def test_state_ledger_and_event_commit_together_or_not_at_all(pay, monkeypatch):
     action = pay(tools.pay_blind, TimeoutError())
 
-    def fail(**fields):
+    def fail(*about, **fields):
         raise OSError("disk full")
 
-    monkeypatch.setattr(Event.objects, "create", fail)
+    monkeypatch.setattr(Kind, "record", fail)
     with pytest.raises(OSError, match="disk full"):
         answers.hear(action.pk, answers.Answer(State.SUCCEEDED))
     assert (fresh(action).state, LedgerEntry.objects.count()) == ("unknown", 0)

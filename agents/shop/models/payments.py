@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from approvals.money import Money
+from audit import compiled
 
 
 class PaymentSettings(models.Model):
@@ -30,11 +31,16 @@ class PaymentSettings(models.Model):
 
     @classmethod
     def current(cls) -> "PaymentSettings":
-        return cls.objects.first() or cls()
+        return _settings.first() or cls()
 
     @property
     def uses_sandbox(self) -> bool:
         return self.fallback == self.Fallback.SANDBOX
+
+
+@compiled.Query
+def _settings() -> models.QuerySet[PaymentSettings]:
+    return PaymentSettings.objects.all()
 
 
 class StripeRefund(models.Model):

@@ -10,7 +10,6 @@ from uuid import UUID
 import time_machine
 from django.conf import settings
 from django.db import connection, transaction
-from django.db.models.signals import pre_save
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -45,6 +44,8 @@ policies = st.sampled_from(
     ]
 )
 
+BOOKS = (Event, LedgerEntry)
+
 
 class DiskFull(Exception):
     pass
@@ -74,9 +75,7 @@ class GateMachine(RuleBasedStateMachine):
         self.undo.enter_context(
             patch.multiple(sandbox, pay=self.provider.pay, find=self.provider.find)
         )
-        for table in Event, LedgerEntry:
-            pre_save.connect(self.count_write, table)
-            self.undo.callback(pre_save.disconnect, self.count_write, table)
+        self.undo.enter_context(connection.execute_wrapper(self.watch_statement))
 
     @invariant()
     def count_step(self):
@@ -294,7 +293,12 @@ class GateMachine(RuleBasedStateMachine):
         self.books.check_ledger()
         self.books.check_decisions()
 
-    def count_write(self, **signal):
+    def watch_statement(self, execute, sql, *rest):
+        if sql.startswith(tuple(f'INSERT INTO "{each._meta.db_table}"' for each in BOOKS)):
+            self.count_write()
+        return execute(sql, *rest)
+
+    def count_write(self):
         if self.writes_until_failure == 0:
             self.writes_until_failure = None
             self.oracle.tally["failed writes"] += 1
@@ -316,6 +320,7 @@ class GateMachine(RuleBasedStateMachine):
     def submit(self, request, arguments):
         caller, position = self.stage.caller(request.ticket), next(self.positions)
 
+        @transaction.atomic  # Here the gate is inside the transaction that holds the example.
         def send():
             return gate.submit(
                 caller, position=position, tool=request.tool, arguments=arguments, key=request.key

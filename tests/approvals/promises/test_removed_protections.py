@@ -45,10 +45,12 @@ def test_it_finds_a_refund_split_under_an_order_limit_that_forgets(monkeypatch, 
 
 
 def test_it_finds_a_limit_that_ignores_money_not_yet_sent(monkeypatch, breach):
-    counted = history.Journal.counted
-    monkeypatch.setattr(
-        history.Journal, "counted", lambda *given: counted(*given).exclude(state="released")
-    )
+    def only_what_was_sent(journal, rule, action):
+        sent = journal.counted(rule).exclude(state="released").exclude(pk=action.pk)
+        sent = sent.filter(**history._group_of(action, rule.per))
+        return sent.aggregate(total=history.total_of(rule))["total"] or 0
+
+    monkeypatch.setattr(history.Journal, "used", only_what_was_sent)
     assert breach().startswith(LIMITS)
 
 
