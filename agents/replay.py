@@ -2,6 +2,7 @@
 
 from typing import Any, NoReturn
 
+from agents import outside
 from agents.handle import RunHandle
 from agents.journal import Diverged, Journal, Unwind, describe
 from agents.models import Run, Step
@@ -15,7 +16,12 @@ class EndOfRecord(Unwind):
 
 
 def first_difference(run: Run) -> str:
-    """Where the code departs from the record, in canonical bytes; empty if it never does."""
+    """Where the code departs from the record, in canonical bytes; empty if it never does.
+
+    An erased run has no record to depart from.
+    """
+    if run.erased_at:
+        return ""
     journal = Journal(list(run.steps.all()), _refuse)
     try:
         ending = _play(run, journal)
@@ -42,6 +48,8 @@ def first_difference(run: Run) -> str:
 
 def _play(run: Run, journal: Journal) -> str:
     """The code of the stop that ends it, if any."""
+    if outside.is_outside(run):
+        return outside.retrace(run, journal)
     try:
         workflow_named(run.version.workflow).function(RunHandle(run, journal))
     except RunStopped as stop:

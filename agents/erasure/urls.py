@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from agents.erasure import views
+
+urlpatterns = [path("erasure/", views.erasure, name="erasure")]

@@ -24,7 +24,15 @@ from audit.log import About
 _STEPS_A_BATCH = 2000
 _IDS_A_QUERY = 500
 _ROLES = {"user": Message.Role.CUSTOMER, "assistant": Message.Role.AGENT}
-_REPLACED_FIELDS = ["agent", "version", "customer", "input", "created_at", "changed_at"]
+_REPLACED_FIELDS = [
+    "agent",
+    "version",
+    "customer",
+    "input",
+    "created_at",
+    "changed_at",
+    "erased_at",
+]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from django.core.exceptions import ImproperlyConfigured
 
 from config.home import stored_secret
-from config.settings.environment import HOME, env
+from config.settings.environment import HOME, env, whole_number
 from config.settings.work import periodic
 
 # Both stay outside the database, out of reach of whoever can rewrite it.
@@ -17,3 +17,11 @@ if len(AUDIT_KEY) < 32:
 
 periodic("audit.seal", seconds=1)
 periodic("audit.verify", seconds=60, queue="deliveries")
+
+TRACE_RETENTION_DAYS = whole_number("COUNTERSIGN_TRACE_RETENTION_DAYS", 0)
+if TRACE_RETENTION_DAYS > 36_500:
+    raise ImproperlyConfigured(
+        "COUNTERSIGN_TRACE_RETENTION_DAYS is over 36500. To keep traces for ever, unset it."
+    )
+if TRACE_RETENTION_DAYS:
+    periodic("erasure.expire", seconds=300, queue="deliveries")

@@ -84,10 +84,11 @@ def _chosen_runs(options: dict[str, Any]) -> list[Run]:
         raise CommandError("--last takes a number of runs, at least 1.")
     if options["runs"]:
         try:
-            return [traces.find(each) for each in dict.fromkeys(options["runs"])]
+            return [_with_text(traces.find(each)) for each in dict.fromkeys(options["runs"])]
         except traces.NoSuchRun as error:
             raise CommandError(error) from None
     runs = traces.every_run().exclude(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
+    runs = runs.filter(erased_at=None)
     if options["agent"]:
         runs = runs.filter(agent__name=options["agent"])
     if not options["agent_version"]:
@@ -96,6 +97,12 @@ def _chosen_runs(options: dict[str, Any]) -> list[Run]:
     if chosen := list(runs.reverse()[:last])[::-1]:
         return chosen
     raise CommandError("No run matches. To swap a model, a run must have called one.")
+
+
+def _with_text(run: Run) -> Run:
+    if run.erased_at:
+        raise CommandError(f"The run {run.pk} was erased, so it cannot be tried again.")
+    return run
 
 
 def _check(candidate: Candidate, runs: list[Run]) -> None:

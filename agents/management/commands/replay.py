@@ -24,8 +24,7 @@ class Command(DatabaseCommand):
         for run in chosen:
             difference = replay.first_difference(run)
             differing += bool(difference)
-            self.stdout.write(
-                f"{run.pk}  {f'DIFFERS  {difference}' if difference else 'identical'}"
-            )
+            otherwise = "erased" if run.erased_at else "identical"
+            self.stdout.write(f"{run.pk}  {f'DIFFERS  {difference}' if difference else otherwise}")
         if differing:
             raise CommandError(f"{differing} of the runs did not replay.")

@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 
 from django.contrib.auth.models import User
 
-from agents.shop import events
+from agents.shop import events, pseudonyms
 from agents.shop.importing import bulk
 from agents.shop.importing.problems import Problems
 from agents.shop.importing.progress import progress
@@ -119,12 +119,18 @@ class _Merge:
             if names[email] not in ("", name):
                 renamed.append((uuid4(), email, names[email]))
         self._counts.customers_renamed += len(renamed)
+        unknown = (email for email in names if email not in self._customer_ids)
+        returning = pseudonyms.erased_among(unknown)
+        self._customer_ids |= returning
+        self.changed_emails.update(returning)
         new = {email: next(self._spare_ids) for email in names if email not in self._customer_ids}
         self._new_emails.update(new)
         self.changed_emails.update(new, (email for _, email, _ in renamed))
         self._customer_ids |= new
         if not self._write:
             return
+        for email, pk in returning.items():
+            pseudonyms.restore(pk, email=email, name=names[email])
         rows = [(pk, email, names[email]) for email, pk in new.items()]
         if bulk.insert(Customer, _CUSTOMER, rows, unique="email") < len(rows):
             # A ticket adds its customer without the gate's lock, and then its id is the one kept.

@@ -1,0 +1,26 @@
+"""The shop's part in erasing a customer. Their orders stay, since refunds are counted on them."""
+
+from agents.shop.models import Customer, Email, Order, OrderUpload
+from agents.shop.payments.plans import Plan
+from agents.shop.pseudonyms import pseudonym
+from approvals.erasing import ERASED, kept_in_plans
+from approvals.hooks import hooks
+
+
+def erase(customer_id: str) -> None:
+    customer = Customer.objects.filter(pk=customer_id).first()
+    if customer is None:
+        return  # Known only from an imported log.
+    customer.email, customer.name = pseudonym(customer.email), "Erased customer"
+    customer.save()
+    Email.objects.filter(customer=customer).delete()
+    orders = Order.objects.filter(customer=customer)
+    orders.update(payment_method="")
+    # Rules may ask whether there is one.
+    orders.exclude(tracking_number="").update(tracking_number=ERASED)
+    # A file that awaits its import may name them, and a workbook cannot be searched here.
+    OrderUpload.objects.filter(imported_at=None).delete()
+
+
+hooks.erasers.append(erase)
+kept_in_plans.update(Plan.model_fields)

@@ -1,0 +1,77 @@
+"""Taking the words out of settled actions. What limits and the books need stays."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+
+from approvals.models import Action, Note, Observation, Resolution, Rule
+
+ERASED = "[erased]"
+kept_in_plans: set[str] = set()
+"""Fields of a plan that hold nobody's words, and that their app reads after the call is settled."""
+
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
+_REWRITTEN = [
+    *("tool", "arguments", "summary", "destination", "facts", "details", "plan"),
+    *("findings", "message", "result"),
+]
+
+
+def is_erased(action: Action) -> bool:
+    return action.summary == ERASED
+
+
+def erase_text(actions: QuerySet[Action]) -> None:
+    """Call this in a transaction. It leaves each action's state, amount, subject and times."""
+    conditions = Rule.objects.values_list("condition", flat=True)
+    # A word that a rule looks for is the shop's own, and a backtest still needs it.
+    codes = {word for each in conditions for _, word in _QUOTED.findall(each)}
+    for action in actions.order_by("pk").locked():
+        _blank(action, codes)
+        action.save(update_fields=_REWRITTEN)
+    Observation.objects.filter(action__in=actions).update(message=ERASED)
+
+
+def erase_notes(actions: QuerySet[Action]) -> None:
+    Note.objects.filter(decision__action__in=actions).delete()
+    Resolution.objects.filter(action__in=actions).update(note=ERASED)
+
+
+def _blank(action: Action, codes: set[str]) -> None:
+    tool = action.definition
+    if not (tool or action.terms):
+        action.tool = ERASED  # A model made the name up.
+    declared = tool.argument_fields if tool else {}
+    arguments = {name: value for name, value in action.arguments.items() if name in declared}
+    kept = {*codes, action.subject, ""}
+    action.arguments = _wordless(arguments, kept)
+    if tool and tool.can_be_lowered and "amount" in arguments:
+        action.arguments["amount"] = arguments["amount"]
+    action.facts = _wordless(action.facts, kept)
+    action.plan = {name: value for name, value in action.plan.items() if name in kept_in_plans}
+    action.summary, action.destination, action.details = ERASED, "", []
+    action.message = action.message and ERASED
+    action.findings = [
+        # A rule's finding quotes only the rule, unless the rule broke on a value.
+        each if each.get("rule_id") and each["code"] != "rule_error" else each | {"message": ERASED}
+        for each in action.findings
+    ]
+    receipt = action.result if isinstance(action.result, dict) and action.money else {}
+    action.result = {"reference": receipt["reference"]} if "reference" in receipt else None
+
+
+def _wordless(fields: Mapping[str, Any], kept: set[str]) -> dict[str, Any]:
+    def blank(value: Any) -> Any:
+        match value:
+            case str() if value not in kept:
+                return ERASED
+            case list():
+                return [blank(each) for each in value]
+            case dict():
+                return {}  # Its keys may be words too.
+            case _:
+                return value
+
+    return {name: blank(value) for name, value in fields.items()}
