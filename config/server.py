@@ -13,8 +13,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.core.wsgi import get_wsgi_application
+from django.db import DatabaseError
 
 from approvals.pulse import parts, vitals
+from audit.chain.sealing import seal_or_complain
 from config import logs
 from config.draining import DrainingServer
 from config.workers import embedded_workers
@@ -102,11 +104,18 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
         logs.capture_the_rest()
         vitals.expect(parts.every())
         if with_workers:
+            stack.callback(_seal_the_last_events)
             try:
                 stack.enter_context(embedded_workers())
             except ConnectionError as error:
                 raise CommandError(error) from error
         yield Web(server)
+
+
+def _seal_the_last_events() -> None:
+    # No other process will. If the database has gone, the next start does it.
+    with suppress(DatabaseError):
+        seal_or_complain()
 
 
 def _say(line: str) -> None:

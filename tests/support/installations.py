@@ -49,6 +49,7 @@ SAME_DEMO_WITH = {
     "COUNTERSIGN_HOME",
     "COUNTERSIGN_LEASE_SECONDS",
     "COUNTERSIGN_METRICS_TOKEN",
+    "COUNTERSIGN_PRIVATE_NETWORKS",
 }
 
 
@@ -147,7 +148,10 @@ class Installation:
     def start_web(self, *arguments):
         self._skip_ahead(arguments[0])
         self.spawn("web", self.bin / "countersign", *arguments, "--port", self.port)
-        until(self._is_serving, what=f"{arguments[0]} to serve")
+        self.wait_until_serving()
+
+    def wait_until_serving(self):
+        until(self._is_serving, what="the web process to serve")
 
     def start_worker(self):
         self.spawn("worker", self.bin / "celery", "--app", "config", "worker", "--concurrency", 2)
@@ -213,8 +217,8 @@ class Installation:
 
     def _create_database(self):
         self._database = f"countersign_test_{uuid4().hex}"
-        _administer(f"CREATE DATABASE {self._database}")
-        self._cleanup.callback(_administer, f"DROP DATABASE {self._database} WITH (FORCE)")
+        administer(f"CREATE DATABASE {self._database}")
+        self._cleanup.callback(administer, f"DROP DATABASE {self._database} WITH (FORCE)")
         address = urlsplit(settings.DATABASE_URL)._replace(path=self._database)
         self.env["DATABASE_URL"] = address.geturl()
 
@@ -235,8 +239,8 @@ class Installation:
             dirs_exist_ok=True,
         )
         if self.on_services:
-            _administer(f"DROP DATABASE {self._database} WITH (FORCE)")
-            _administer(f"CREATE DATABASE {self._database} TEMPLATE {original._database}")
+            administer(f"DROP DATABASE {self._database} WITH (FORCE)")
+            administer(f"CREATE DATABASE {self._database} TEMPLATE {original._database}")
 
     def _environment(self):
         if not self._takes_short_cuts:
@@ -250,7 +254,7 @@ class Installation:
             self.kill(name)
 
 
-def _administer(statement):
+def administer(statement):
     with psycopg.connect(settings.DATABASE_URL, autocommit=True) as server:
         server.execute(statement)
 
