@@ -56,6 +56,8 @@ def fields_of(tool: Tool) -> dict[str, Schema]:
         **(money if tool.effect.moves_money else {}),
         "agent": {"type": "string"},
         "tool": {"type": "string"},
+        "run_id": {"type": "string"},
+        "subject_id": {"type": "string"},
     }
 
 

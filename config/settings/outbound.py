@@ -1,10 +1,12 @@
-"""Which addresses Countersign may call."""
+"""Which addresses Countersign may call, and the upkeep of HTTP tools."""
 
 from ipaddress import ip_network
 
 from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.environment import env
+from config.settings.logs import TASK_LABELS
+from config.settings.work import periodic
 
 try:
     PRIVATE_NETWORKS = [
@@ -14,3 +16,8 @@ except ValueError as error:
     raise ImproperlyConfigured(
         f"COUNTERSIGN_PRIVATE_NETWORKS: {error}. Set a list such as 10.0.3.0/24,127.0.0.1."
     ) from None
+
+periodic("http_tools.refresh_facts", seconds=10, queue="deliveries")
+periodic("http_tools.forget_facts", seconds=3600, queue="deliveries")
+TASK_LABELS["http_tools.refresh_facts"] = "Fetching facts for calls on hold"
+TASK_LABELS["http_tools.forget_facts"] = "Forgetting old facts"
