@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from approvals.oncall import views
+
+urlpatterns = [
+    path("on-call/", views.index, name="on-call"),
+    path("on-call/<int:group_id>/", views.switch, name="on-call-switch"),
+    path("on-call/test/", views.send_test, name="on-call-test"),
+]

@@ -14,14 +14,16 @@ from approvals.outbox.models import Delivery
 from approvals.outbox.wording import messages
 from audit.admin_bases import ReadOnlyAdmin
 
+_SUMMARY = ["created_at", "topic", "recipient", "state", "attempts", "problem", "due_at"]
+
 
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
-    list_display = ["created_at", "topic", "recipient", "state", "attempts", "problem", "due_at"]
+    list_display = [*_SUMMARY]
     list_filter = ["state", "carrier"]
     search_fields = ["topic", "recipient"]
     ordering = ["-created_at"]
-    fields = ["id", *list_display, "tried_at", "content"]
+    fields = ["id", *_SUMMARY, "tried_at", "content"]
     actions = ["send_again", "dismiss"]
 
     def has_repeat_permission(self, request: HttpRequest) -> bool:

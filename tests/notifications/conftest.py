@@ -1,9 +1,11 @@
 from ipaddress import ip_network
 
 import pytest
+from django.contrib.auth.models import User
 
 from agents.webhooks.models import Endpoint
 from tests.support.backends import Backend
+from tests.support.mail import MailServer
 
 
 @pytest.fixture
@@ -16,3 +18,15 @@ def backend(settings):
 @pytest.fixture
 def endpoint(db, backend):
     return Endpoint.objects.create(name="helpdesk", url=f"{backend.url}/hooks/t0ken")
+
+
+@pytest.fixture
+def mail(shop, settings):
+    """A mail server, and an address at it for everyone in the shop's team."""
+    for user in User.objects.all():
+        User.objects.filter(pk=user.pk).update(email=f"{user}@shop.test")
+    with MailServer() as server:
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_URL = f"smtp://127.0.0.1:{server.port}"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        yield server

@@ -1,0 +1,90 @@
+"""Limits that are nearly full and work that is stuck, each told of once."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import capfirst
+
+from approvals import allowances, attention, canonical
+from approvals.locks import writing
+from approvals.models import Policy, Rule
+from approvals.oncall import roster
+from approvals.oncall.addressing import addressed
+from approvals.oncall.models import Occasion, RaisedAlarm, Watcher
+from approvals.oncall.notices import Alarm
+from approvals.oncall.roster import Recipient
+from approvals.outbox.models import Delivery
+
+NEARLY_FULL_PERCENT = 80
+# A total that hovers at the mark, or a payment between two tries, is still the same cause.
+FORGET_AFTER = timedelta(hours=1)
+MOST_STUCK = 1000
+
+
+def check() -> None:
+    if not roster.can_tell_anyone():
+        return
+    reviewed = Policy.objects.exclude(review_group=None)
+    review_groups = dict(reviewed.values_list("pk", "review_group"))
+    found = _full_limits(review_groups) | _stuck_work(sorted(set(review_groups.values())))
+    teams, now = roster.read(), timezone.now()
+    with writing():
+        Watcher.objects.select_for_update().get_or_create(pk=1)
+        known = set(RaisedAlarm.objects.filter(pk__in=found).values_list("pk", flat=True))
+        RaisedAlarm.objects.filter(pk__in=known).update(seen_at=now)
+        RaisedAlarm.objects.filter(seen_at__lte=now - FORGET_AFTER).delete()
+        new = {cause: alarm for cause, alarm in found.items() if cause not in known}
+        RaisedAlarm.objects.bulk_create(RaisedAlarm(cause=cause, seen_at=now) for cause in new)
+        Delivery.objects.bulk_create(_deliveries(list(new.values()), teams))
+
+
+def _deliveries(alarms: list[Alarm], teams: roster.Roster) -> list[Delivery]:
+    news: dict[Recipient, list[Alarm]] = defaultdict(list)
+    for alarm in alarms:
+        audiences = (teams[group_id].recipients(Occasion.ALARM) for group_id in alarm.group_ids)
+        for recipient in set().union(*audiences):
+            news[recipient].append(alarm)
+    return [addressed(recipient, alarms=theirs) for recipient, theirs in news.items()]
+
+
+def _full_limits(review_groups: dict[int, int]) -> dict[str, Alarm]:
+    """Only limits on everyone together: one order or customer nearing theirs is routine."""
+    found = {}
+    for rule in Rule.objects.filter(mode=Rule.Mode.ENFORCE, per="").select_related("group"):
+        usage = allowances.usage(rule)
+        if not (usage and rule.threshold):
+            continue
+        if usage.used * 100 >= rule.threshold * NEARLY_FULL_PERCENT:
+            fullness = "full" if usage.used >= rule.threshold else "nearly full"
+            groups = {
+                group for policy, group in review_groups.items() if rule.policy_id in (policy, None)
+            }
+            found[canonical.digest([rule.pk, rule.threshold, fullness])] = Alarm(
+                text=f"A limit is {fullness}, at {usage}: {rule}.",
+                path=reverse("agents"),
+                group_ids=sorted(groups | ({rule.group_id} if rule.group_id else set())),
+            )
+    return found
+
+
+def _stuck_work(group_ids: list[int]) -> dict[str, Alarm]:
+    stuck = attention.oldest(MOST_STUCK)
+    # The cause stays on the page: it can quote a provider, a model or a customer.
+    found = {
+        canonical.digest([each.url, each.status]): Alarm(
+            text=f"{capfirst(each.title)} needs attention: {each.status.lower()}.",
+            path=each.url,
+            group_ids=group_ids,
+        )
+        for each in stuck
+    }
+    if len(stuck) == MOST_STUCK:
+        overflow = Alarm(
+            text=f"{MOST_STUCK:,} or more things need attention. You will not hear of newer ones.",
+            path=reverse("inbox", query={"tab": "attention"}),
+            group_ids=group_ids,
+        )
+        return {"overflow": overflow} | found
+    return found

@@ -1,0 +1,70 @@
+"""The outbox's carrier for Slack, Teams, pagers and whatever else Apprise speaks."""
+
+import re
+from typing import Any
+
+from django.conf import settings
+
+from approvals import outbound
+from approvals.oncall import letters
+from approvals.oncall.models import Channel
+from approvals.oncall.notices import Notice
+from approvals.outbox.carriers import Unreachable, Unwanted
+from approvals.outbox.models import Delivery
+
+CARRIER = "chat"
+# Each service has its own escapes, and some none for a mention. No service acts on a look-alike.
+_LOOK_ALIKES = str.maketrans("<>@[]`*", "‹›＠［］ˋ∗")  # noqa: RUF001
+
+
+class BadAddress(Exception):
+    """The message says why, and never quotes the address, which is a secret."""
+
+
+def service_at(url: str) -> Any:
+    from apprise import Apprise, AppriseAsset
+
+    asset = AppriseAsset(app_id="Countersign", app_desc="Countersign", http_redirects=False)
+    service: Any = Apprise.instantiate(url, asset=asset)
+    if service is None:
+        raise BadAddress("Apprise does not understand this URL.")
+    if service.redirects or getattr(service, "template", None):
+        raise BadAddress("The options “redirect” and “template” are not allowed.")
+    # For a service with a fixed address, such as Slack, `host` is part of the token.
+    if any("{host}" in each for each in service.templates):
+        try:
+            outbound.check_host(service.host, encrypted=service.secure)
+        except outbound.Forbidden as error:
+            raise BadAddress(str(error)) from None
+        except outbound.NotSent:
+            pass  # No such name. For ntfy and its like, the word may be a topic instead.
+    return service
+
+
+def send(delivery: Delivery) -> None:
+    from apprise import Apprise, NotifyFormat
+
+    notice = Notice.model_validate(delivery.payload)
+    channel = Channel.objects.filter(pk=notice.recipient_id).first()
+    if channel is None:
+        raise Unwanted("The channel was deleted.")
+    letter = letters.write(notice, group_ids=[channel.group_id], quote=_disarmed)
+    try:
+        service = service_at(channel.url)
+    except BadAddress as error:
+        raise Unreachable(str(error)) from None
+    result = Apprise(service).notify(
+        title=letter.subject,
+        body=letter.body,
+        body_format=NotifyFormat.TEXT,
+        timeout=settings.DELIVERY_TIMEOUT.total_seconds(),
+    )
+    if not result:
+        # Of Apprise's own account, only the status is sure to hold no secret.
+        status = re.search(r"error=(\d{3})\b", " ".join(each.message for each in result.logs()))
+        problem = f"answered with status {status[1]}" if status else "did not take the message"
+        raise Unreachable(f"{service.service_name} {problem}.")
+
+
+def _disarmed(text: str) -> str:
+    return text.translate(_LOOK_ALIKES).replace("://", ": //")

@@ -1,0 +1,29 @@
+"""The “I'm on call” switch."""
+
+from django.contrib.auth.models import Group, User
+from django.db.models import Exists, OuterRef, QuerySet
+
+from approvals.locks import writing
+from approvals.models.policies import MAY_REVIEW
+from approvals.oncall import events
+from approvals.oncall.models import Shift
+
+
+def groups_of(user: User) -> QuerySet[Group]:
+    """The groups that this person can be on call for, each with `is_on_call`."""
+    shift = Shift.objects.filter(user=user, group=OuterRef("pk"))
+    return user.groups.filter(MAY_REVIEW).annotate(is_on_call=Exists(shift)).order_by("name")
+
+
+def start(group: Group, *, user: User) -> None:
+    with writing():
+        _, created = Shift.objects.get_or_create(user=user, group=group)
+        if created:
+            events.STARTED.record(user=user, group=group.name)
+
+
+def end(group: Group, *, user: User) -> None:
+    with writing():
+        deleted, _ = Shift.objects.filter(user=user, group=group).delete()
+        if deleted:
+            events.ENDED.record(user=user, group=group.name)

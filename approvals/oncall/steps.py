@@ -1,0 +1,33 @@
+"""When people hear of a waiting request: as it arrives, at half time, and on escalation."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from approvals.oncall.models import Occasion
+from approvals.oncall.roster import Team
+
+REMIND_AT = 1 / 2
+ESCALATE_BY = 3 / 4
+
+
+@dataclass(frozen=True)
+class Step:
+    occasion: Occasion
+    at: datetime
+    mark: str
+    """Names the step. A new signature or deadline gives new marks, so people hear again."""
+
+
+def for_group(group_id: int, team: Team, *, start: datetime, deadline: datetime) -> list[Step]:
+    """The least urgent first."""
+    span = deadline - start
+    escalation = min(team.escalates_after or span, span * ESCALATE_BY)
+
+    def step(occasion: Occasion, at: datetime, once_for: datetime) -> Step:
+        return Step(occasion, at, f"{occasion} {group_id} {once_for.timestamp()}")
+
+    return [
+        step(Occasion.ARRIVAL, start, once_for=start),
+        step(Occasion.REMINDER, start + span * REMIND_AT, once_for=deadline),
+        step(Occasion.ESCALATION, start + escalation, once_for=deadline),
+    ]

@@ -1,0 +1,173 @@
+"""Finds the waiting requests that someone should hear of now. The gate does none of this work."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef
+from django.utils import timezone
+
+from approvals.desk.models import Hold
+from approvals.locks import writing
+from approvals.models import Action, Decision, State
+from approvals.oncall import roster, steps
+from approvals.oncall.addressing import addressed
+from approvals.oncall.models import Occasion, Watch, Watcher
+from approvals.oncall.notices import Requests
+from approvals.oncall.roster import Recipient, Roster
+from approvals.outbox.models import Delivery
+
+QUIET = timedelta(seconds=30)
+"""After a message, news is gathered for this long and then goes out as one."""
+MOST_IN_A_ROUND = 1000
+
+
+@dataclass
+class _Request:
+    id: UUID
+    changed_at: datetime
+    deadline_at: datetime
+    start: datetime
+    """When it began to wait for the signature it now needs, or comes back from a hold."""
+    cannot_sign: set[int | None]
+    group_ids: list[int] = field(default_factory=list)
+    told: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Heading:
+    occasion: Occasion
+    group_id: int
+    through_id: int
+
+
+def watch() -> None:
+    if not roster.can_tell_anyone():
+        return
+    now = timezone.now()
+    watcher, _ = Watcher.objects.get_or_create(pk=1)
+    is_quiet = watcher.spoke_at is not None and now < watcher.spoke_at + QUIET
+    requests = _due(now, only_urgent=is_quiet)
+    if not requests:
+        return
+    teams = roster.read()
+    news: dict[Recipient, dict[_Heading, list[UUID]]] = defaultdict(lambda: defaultdict(list))
+    watches = []
+    for request in requests:
+        headings, updated = _advance(request, teams, now)
+        watches.append(updated)
+        for recipient, heading in headings.items():
+            news[recipient][heading].append(request.id)
+    deliveries = [
+        addressed(
+            recipient,
+            requests=[Requests(**vars(each), action_ids=ids) for each, ids in headed.items()],
+        )
+        for recipient, headed in news.items()
+    ]
+    # All of the above held no lock, so a round that finds another was quicker throws its work away.
+    with writing():
+        if Watcher.objects.filter(rounds=watcher.rounds).update(
+            rounds=F("rounds") + 1, spoke_at=now if news and not is_quiet else watcher.spoke_at
+        ):
+            Watch.objects.filter(pk__in=[each.id for each in requests]).delete()
+            Watch.objects.bulk_create(watches)
+            Delivery.objects.bulk_create(deliveries)
+
+
+def reschedule() -> None:
+    """Have the next rounds work out every request's times afresh."""
+    Watch.objects.update(due_at=timezone.now())
+
+
+def forget_decided() -> None:
+    waits = Action.objects.filter(pk=OuterRef("pk"), state=State.WAITING)
+    over = Watch.objects.exclude(Exists(waits))
+    if over.exists():
+        with writing():
+            over.delete()
+
+
+def _due(now: datetime, *, only_urgent: bool) -> list[_Request]:
+    # Comparing with what was last seen, not with a time, misses no request that commits slowly.
+    up_to_date = Watch.objects.filter(
+        action=OuterRef("pk"),
+        changed_at=OuterRef("changed_at"),
+        deadline_at=OuterRef("deadline_at"),
+        due_at__gt=now,
+    )
+    due = Action.objects.filter(~Exists(up_to_date), state=State.WAITING, deadline_at__gt=now)
+    if only_urgent:
+        due = due.filter(deadline_at__lte=now + 4 * QUIET)
+    rows = due.order_by("deadline_at").values_list(
+        "pk", "changed_at", "deadline_at", "requester", "retried_by"
+    )
+    requests = {
+        pk: _Request(pk, changed_at, deadline_at, changed_at, {requester, retried_by})
+        for pk, changed_at, deadline_at, requester, retried_by in rows[:MOST_IN_A_ROUND]
+        if deadline_at
+    }
+    _fill_in(requests)
+    return list(requests.values())
+
+
+def _fill_in(requests: dict[UUID, _Request]) -> None:
+    ours = {"action__in": list(requests)}
+    for pk, group_id in Action.awaiting.through.objects.filter(**ours).values_list(
+        "action", "group"
+    ):
+        requests[pk].group_ids.append(group_id)
+    signed = Decision.objects.filter(**ours, terms=F("action__terms"))
+    for pk, user_id in signed.values_list("action", "user"):
+        requests[pk].cannot_sign.add(user_id)
+    for hold in Hold.objects.filter(**ours):
+        request = requests[hold.pk]
+        if hold.deadline_at == request.deadline_at:
+            request.start = max(request.start, hold.ends_at)
+    for pk, told in Watch.objects.filter(**ours).values_list("action", "told"):
+        requests[pk].told = told
+
+
+def _advance(
+    request: _Request, teams: Roster, now: datetime
+) -> tuple[dict[Recipient, _Heading], Watch]:
+    """Take the steps that are due. Each recipient hears of a request once, at its most urgent."""
+    told, due_at = list(request.told), request.deadline_at
+    heard: list[tuple[Recipient, _Heading]] = []
+    for group_id in request.group_ids:
+        for step in steps.for_group(
+            group_id, teams[group_id], start=request.start, deadline=request.deadline_at
+        ):
+            if step.mark in told:
+                continue
+            if step.at > now:
+                due_at = min(due_at, step.at)
+            else:
+                told.append(step.mark)
+                heard.extend(_audience(step.occasion, group_id, request, teams))
+    heard.sort(key=lambda each: _urgency(each[1]))
+    return dict(heard), Watch(
+        action_id=request.id,
+        changed_at=request.changed_at,
+        deadline_at=request.deadline_at,
+        told=told,
+        due_at=due_at,
+    )
+
+
+def _audience(
+    occasion: Occasion, group_id: int, request: _Request, teams: Roster
+) -> Iterator[tuple[Recipient, _Heading]]:
+    team, escalating = teams[group_id], occasion == Occasion.ESCALATION
+    for recipient in team.recipients(occasion, but=request.cannot_sign, everyone=escalating):
+        yield recipient, _Heading(occasion, group_id, group_id)
+    if escalating and team.fallback_id:
+        for recipient in teams[team.fallback_id].recipients(occasion):
+            yield recipient, _Heading(occasion, group_id, team.fallback_id)
+
+
+def _urgency(heading: _Heading) -> tuple[int, bool]:
+    # Someone in both groups is addressed as one who can decide.
+    return Occasion.values.index(heading.occasion), heading.group_id == heading.through_id
