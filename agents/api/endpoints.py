@@ -17,9 +17,9 @@ from agents.api.errors import REFUSALS, Refused, invalid
 from agents.api.repeats import IdempotencyKey, once
 from agents.api.root import api
 from agents.api.schemas import Call, NewCall, NewMessage, NewRun, RunDetail, RunStatus
-from agents.models import AgentVersion, Message, Run
+from agents.models import Message, Run
 from agents.tools import model_call
-from agents.turns import Prompt, ToolSpec
+from agents.turns import ToolSpec
 from approvals import canonical
 from approvals.models import Action
 from approvals.outcomes import Outcome
@@ -142,9 +142,7 @@ def get_call(
 @api.get("/tools", response={200: list[ToolSpec], **REFUSALS}, tags=["Calls"])
 def list_tools(request: AgentRequest) -> list[ToolSpec]:
     """The tools that this agent is granted. `parameters` is a JSON schema."""
-    version = AgentVersion(**request.auth.behaviour())
-    blank = Prompt(instructions="", messages=())
-    return list(offers.with_tools(blank, version, request.auth.policy).tools)
+    return offers.granted(request.auth, request.auth.policy)
 
 
 def _own_run(request: AgentRequest, run_id: UUID) -> Run:

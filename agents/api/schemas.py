@@ -1,6 +1,5 @@
 """The bodies of requests and replies. The OpenAPI document is made from them."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from uuid import UUID
@@ -15,37 +14,40 @@ from approvals import canonical
 from approvals.outcomes import Outcome
 
 
-def _checked(validate: Callable[[str], None], problem: str) -> AfterValidator:
-    def check(text: str) -> str:
-        try:
-            validate(text)
-        except (ValidationError, ValueError):
-            raise ValueError(problem) from None
-        return text
-
-    return AfterValidator(check)
+def _check_email(text: str) -> str:
+    try:
+        validate_email(text)
+    except ValidationError:
+        raise ValueError("is not an email address") from None
+    return text
 
 
-def _validate_link(url: str) -> None:
+def _check_link(url: str) -> str:
     # Django's validator would refuse a helpdesk on an intranet, whose name has no dot.
     parts = urlsplit(url)
-    is_web = parts.scheme in ("http", "https") and parts.hostname and not parts.username
+    is_web = parts.scheme in ("http", "https") and parts.hostname and "@" not in parts.netloc
     if url and not (is_web and url.isprintable() and " " not in url):
-        raise ValueError(url)
+        raise ValueError("must be an http or https address, without a user name")
+    return url
 
 
 Email = Annotated[
     str,
-    Field(max_length=254, json_schema_extra={"format": "email"}, examples=["maya@example.com"]),
-    _checked(validate_email, "is not an email address"),
+    Field(json_schema_extra={"format": "email"}, examples=["maya@example.com"]),
+    AfterValidator(str.lower),  # As it will be stored, which can be longer.
+    Field(max_length=254),
+    AfterValidator(_check_email),
 ]
 Link = Annotated[
     str,
     Field(max_length=2000, examples=["https://help.example.com/tickets/4711"]),
-    _checked(_validate_link, "must be an http or https address, without a user name"),
+    AfterValidator(_check_link),
 ]
 TicketId = Annotated[
-    str, Field(max_length=200, pattern=r"^[^\x00-\x1f]*$", coerce_numbers_to_str=True)
+    str,
+    Field(
+        max_length=200, pattern=r"^[^\x00-\x1f]*$", coerce_numbers_to_str=True, examples=["4711"]
+    ),
 ]
 
 
@@ -61,7 +63,9 @@ class NewRun(Body):
         description="What the customer wrote. It may be empty for an outside agent.",
         examples=["My order arrived broken."],
     )
-    input: dict[str, Any] | None = Field(None, description="Fields for the agent's workflow.")
+    input: dict[str, Any] | None = Field(
+        None, description="Fields for the agent's workflow.", examples=[{}]
+    )
     ticket_id: TicketId | None = Field(None, description="In your helpdesk. Webhooks carry it.")
     ticket_url: Link | None = Field(None, description="Reviewers get this link.")
 

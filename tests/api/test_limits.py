@@ -114,3 +114,21 @@ def test_a_database_that_is_away_is_a_503(storefront, monkeypatch):
     monkeypatch.setattr("agents.api.keys.recognise", away)
 
     assert refusal(storefront.get("/tools")) == (503, "unavailable")
+
+
+def test_text_that_no_database_can_store_is_replaced_or_refused(storefront):
+    run = storefront.open()
+    for text in ["a\x00b", "a\ud800b"]:
+        replies = [
+            storefront.post(
+                "/runs", TICKET | {"message": text, "input": {text: text}}, key=repr(text)
+            ),
+            storefront.post("/runs", TICKET | {text: 1}),
+            storefront.post("/runs", TICKET | {"input": {text: [text]}}),
+            storefront.say(run, text),
+            storefront.call(run, text),
+            storefront.call(run, "get_policy", topic=text, key=repr(text)),
+            storefront.call(run, "get_policy", **{text: 1e308}),
+        ]
+        assert {reply.status_code for reply in replies} <= {200, 201, 422}
+    assert "a\N{REPLACEMENT CHARACTER}b" in Run.objects.get(pk=run).messages.last().text

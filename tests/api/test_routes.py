@@ -1,8 +1,14 @@
+from threading import Semaphore
+from unittest.mock import patch
+from uuid import UUID
+
 import pytest
 
+from agents.api import waiting
 from agents.models import Agent, Run
 from approvals import decisions
 from tests.api.callers import Caller, key_for, refusal
+from tests.support.tools import fetch_page
 
 
 def test_an_outside_agent_asks_a_person_approves_and_the_agent_gets_the_result(shop, storefront):
@@ -30,6 +36,30 @@ def test_a_read_is_answered_in_the_same_request(shop, storefront):
 
     assert reply.status_code == 200
     assert reply.json()["result"]["refundable"] == "42.99"
+
+
+def test_a_read_from_elsewhere_is_performed_by_the_request_or_if_busy_by_a_worker(
+    shop, storefront, receiver, monkeypatch
+):
+    shop.grant(fetch_page)
+    receiver.answers = ["first", "second"]
+    run = storefront.open()
+    assert storefront.call(run, "fetch_page").json()["result"] == "first"
+
+    monkeypatch.setattr(waiting, "_places", Semaphore(0))
+    with patch.object(waiting, "send_on_commit") as hint:
+        queued = storefront.call(run, "fetch_page")
+
+    assert (queued.status_code, len(receiver.sent)) == (202, 1)
+    hint.assert_called_once_with("approvals.execute", UUID(queued.json()["id"]))
+
+
+def test_a_wait_ends_with_the_call_as_it_stands(shop, storefront):
+    call = storefront.refund(storefront.open(), shop.order("240.00")).json()
+
+    reply = storefront.get(f"/calls/{call['id']}", wait=0.05)
+
+    assert (reply.status_code, reply.json(), reply["Retry-After"]) == (200, call, "1")
 
 
 @pytest.mark.parametrize(
