@@ -25,7 +25,7 @@ lint: install
 	$(BIN)/countersign makemigrations --check --dry-run --settings tests.settings --pythonpath .
 
 bench: install
-	$(BIN)/python -m tests.benchmarks $(ONLY)
+	@$(BIN)/python -m tests.benchmarks $(ONLY)
 
 faults: install
 	$(BIN)/python -m tests.faults $(ARGS)

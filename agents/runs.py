@@ -90,7 +90,7 @@ def retry(run_id: UUID, *, user: User) -> None:
     """Resume a failed run from its record. No finished step happens again."""
     with writing():
         run = _locked(run_id)
-        if run.status == Run.Status.FAILED:
+        if run.status == Run.Status.FAILED and not run.erased_at:
             events.RUN_RETRIED.record(run.about, user=user)
             queue(run, code="", cause="", handled_at=None, crashes=0, model_failures=0)
 

@@ -3,10 +3,13 @@
 Like a real one, it keeps its own records, commits them by itself, and pays once for each key.
 """
 
+from django.db import IntegrityError
+
 from agents.shop.models import SandboxPayment
 from approvals.calls import Declined, Receipt
 from approvals.locks import writing
 from approvals.money import Money
+from audit import compiled
 
 
 def pay(*, key: str, kind: str, customer: str, order: str, money: Money) -> Receipt:
@@ -17,8 +20,12 @@ def pay(*, key: str, kind: str, customer: str, order: str, money: Money) -> Rece
         "amount_minor": money.minor,
         "currency": money.currency,
     }
-    with writing(outermost=True):
-        payment, _ = SandboxPayment.objects.get_or_create(key=key, defaults=terms)
+    payment = SandboxPayment(key=key, **terms)
+    try:
+        with writing(outermost=True):
+            compiled.insert(payment)
+    except IntegrityError:
+        payment = SandboxPayment.objects.get(key=key)
     if any(getattr(payment, name) != value for name, value in terms.items()):
         raise Declined("idempotency_error", "This key was already used for another payment.")
     return Receipt(reference=payment.reference)

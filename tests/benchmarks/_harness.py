@@ -5,8 +5,12 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median, quantiles
 
 import django
+from django.conf import settings
+
+from tests.support.installations import ROOT, Installation
 
 
 @dataclass(frozen=True)
@@ -20,21 +24,48 @@ class Measured:
 def throwaway_installation():
     """A new installation on the set-up that the environment names, with Django connected to it."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"COUNTERSIGN_HOME": folder, "DJANGO_SETTINGS_MODULE": "config.settings"}
-        from django.conf import settings
-
-        from tests.support.installations import Installation
-
-        with Installation(Path(folder)) as installation:
+        ours = {
+            "COUNTERSIGN_APPS": "tests.benchmarks.benched",
+            "COUNTERSIGN_HOME": str(Path(folder) / "home"),
+            "COUNTERSIGN_LEASE_SECONDS": "60",
+            "PYTHONPATH": str(ROOT),
+        }
+        os.environ |= ours | {"DJANGO_SETTINGS_MODULE": "config.settings"}
+        with Installation(Path(folder), from_scratch=True, **ours) as installation:
             installation.run("init")
-            database = settings.DATABASES["default"]
-            database["NAME"] = (
-                installation.env["DATABASE_URL"].rpartition("/")[2]
-                if installation.on_services
-                else Path(installation.env["COUNTERSIGN_HOME"]) / "countersign.sqlite3"
-            )
+            if installation.on_services:
+                database = installation.env["DATABASE_URL"].rpartition("/")[2]
+                settings.DATABASES["default"]["NAME"] = database
+                settings.REDIS_URL = settings.CELERY_BROKER_URL = installation.env["REDIS_URL"]
             django.setup()
             yield installation
+
+
+def start_workers(installation):
+    """As docs/production.md starts them."""
+    celery = [installation.bin / "celery", "--app", "config", "--quiet"]
+    for queue, threads in {"payments": 4, "runs": 64, "deliveries": 4}.items():
+        pool = ["--pool", "threads", "--concurrency", threads]
+        installation.spawn(queue, *celery, "worker", "--queues", queue, *pool)
+    installation.spawn("beat", *celery, "beat")
+
+
+def timed(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def p95_ms(seconds):
+    return 1000 * quantiles(seconds, n=20)[-1]
+
+
+def spread(seconds):
+    return f"p50 {1000 * median(seconds):.1f} ms, p95 {p95_ms(seconds):.1f} ms"
+
+
+def report(line):
+    print(line, flush=True)
 
 
 def measure(installation, *arguments):

@@ -1,0 +1,124 @@
+"""Approved refunds a second, beside DBOS and LangGraph, and what each run costs the database.
+
+This process opens tickets and approves them, as the peers' drivers do. Everything else happens in
+Celery workers behind Redis, with beat and every periodic task running.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from tests.benchmarks._harness import report, start_workers, throwaway_installation
+from tests.support.installations import ROOT, until
+
+ROUNDS = 3
+SECONDS = 10
+IN_FLIGHT = 16
+PEER_SCRIPTS = ROOT.parent / "shared" / "bench"
+HERE = Path(__file__).parent
+
+
+def peers_python():
+    folder = Path(sys.prefix) / "peers"
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    python = folder / "bin" / "python"
+    subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peers.txt"], check=True)
+    return python
+
+
+def peer_rate(python, name):
+    env = os.environ | {
+        "DATABASE_URL": os.environ["DATABASE_URL"].replace("postgres://", "postgresql://"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONPATH": str(PEER_SCRIPTS),
+    }
+    output = subprocess.check_output([python, HERE / "_peer.py", name], env=env)
+    return float(output.split()[-1])
+
+
+def our_rate(refunds, seconds):
+    """Keep some runs in flight for a while, then let them end. The wait for that counts."""
+    from agents.models import Run
+    from approvals import decisions
+
+    unfinished = Run.objects.filter(status__in=Run.ACTIVE)
+    opened, started = 0, time.perf_counter()
+    while (active := unfinished.count()) or time.perf_counter() - started < seconds:
+        if time.perf_counter() - started < seconds:
+            for _ in range(IN_FLIGHT - active):
+                refunds.open()
+                opened += 1
+        for action_id in refunds.waiting():
+            decisions.approve(action_id, user=refunds.reviewer)
+        time.sleep(0.03)
+    return opened, time.perf_counter() - started
+
+
+def transactions(installation):
+    """Those that wrote, in the whole cluster: the peers' own method."""
+    return installation.sql("SELECT pg_snapshot_xmax(pg_current_snapshot())::text::bigint")[0][0]
+
+
+def stored_bytes():
+    from django.db import connection
+
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM FULL")
+        cursor.execute(
+            "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables "
+            "WHERE relname <> 'shop_sandboxpayment'"
+        )
+        return int(cursor.fetchone()[0])
+
+
+def check_all_paid_once(runs):
+    from agents.models import Message
+    from agents.shop.models import SandboxPayment
+    from approvals.models import LedgerEntry
+    from tests.benchmarks.benched.workflows import ANSWER
+
+    answers = Message.objects.filter(text=ANSWER)
+    counts = [each.count() for each in (answers, SandboxPayment.objects, LedgerEntry.objects)]
+    assert counts == [runs] * 3, counts
+
+
+def main(installation):
+    from approvals import decisions
+    from tests.benchmarks._refunds import Refunds
+
+    python = peers_python() if PEER_SCRIPTS.is_dir() else None
+    refunds = Refunds()
+    refunds.stock(10_000)
+    start_workers(installation)
+    decisions.approve(*until(lambda: refunds.park(1)), user=refunds.reviewer)
+    warm_up = 1 + our_rate(refunds, 3)[0]
+    empty = stored_bytes()
+
+    rates = {"ours": [], "dbos": [], "langgraph": []}
+    runs = commits = 0
+    for _ in range(ROUNDS):
+        before = transactions(installation)
+        finished, seconds = our_rate(refunds, SECONDS)
+        runs, commits = runs + finished, commits + transactions(installation) - before
+        rates["ours"].append(finished / seconds)
+        for name in ("dbos", "langgraph") if python else ():
+            rates[name].append(peer_rate(python, name))
+        report("throughput: " + ", ".join(f"{n} {r[-1]:.1f}" for n, r in rates.items() if r))
+
+    check_all_paid_once(warm_up + runs)
+    report(
+        f"throughput: a run takes {commits / runs:.1f} write commits, with the provider's one and "
+        f"the periodic tasks', and stores {(stored_bytes() - empty) / runs / 1000:.1f} kB"
+    )
+    if not python:
+        report(f"throughput: the peers were not run, since {PEER_SCRIPTS} is absent")
+    report(json.dumps({name: round(median(r), 1) if r else None for name, r in rates.items()}))
+
+
+with throwaway_installation() as installation:
+    main(installation)
