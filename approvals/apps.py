@@ -6,4 +6,10 @@ class ApprovalsConfig(AppConfig):
     name = "approvals"
 
     def ready(self) -> None:
+        from approvals import cross_checks
+        from approvals.hooks import hooks
+        from audit.hooks import hooks as audit_hooks
+
+        audit_hooks.cross_checks += [cross_checks.of_ledger, cross_checks.of_decisions]
+        audit_hooks.find_customers = lambda text: hooks.customers.search(text)
         autodiscover_modules("tools")

@@ -1,57 +1,120 @@
 """The log as JSON Lines, CSV or logfmt, streamed in flat memory."""
 
+import csv
+import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import islice
 
+import orjson
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from audit.models import Event
-from audit.spreadsheets import csv_lines
+from audit.rows import Row, canonical_json, rows
+from audit.spreadsheets import inert
 
-Row = dict[str, Any]
 COLUMNS = "id at kind by actor roles agent run action customer subject data".split()  # noqa: SIM905
 _BARE_VALUE = re.compile(r"[\w.:+@/#-]+", re.ASCII)
+_EVENTS_A_CHUNK = 500
+_BY_AGENT = Event.By.AGENT.value
+
+Chunk = list[tuple[Row, str]]
+"""Events, each with its actor's name."""
 
 
 def export(events: QuerySet[Event], format_name: str) -> Iterator[str]:
-    ordered = events.select_related("user").order_by("id").iterator(chunk_size=2000)
-    return FORMATS[format_name](map(_row, ordered))
+    """Oldest first, many whole lines at a time."""
+
+    @cache
+    def username(user_id: int) -> str:
+        user = User.objects.filter(pk=user_id).first()
+        return user.get_username() if user else f"user {user_id}"
+
+    def actor(row: Row) -> str:
+        if row.user_id:
+            return username(row.user_id)
+        return row.agent if row.by == _BY_AGENT else Event.SYSTEM_NAME
+
+    if format_name == "csv":
+        yield ",".join(COLUMNS) + "\r\n"
+    stream = rows(events)
+    while chunk := [(row, actor(row)) for row in islice(stream, _EVENTS_A_CHUNK)]:
+        yield FORMATS[format_name](chunk)
 
 
-def _row(event: Event) -> Row:
-    return {
-        "id": event.pk,
-        "at": event.at.isoformat(),
-        "kind": event.kind,
-        "by": event.by,
-        "actor": event.actor,
-        "roles": event.roles,
-        "agent": event.agent,
-        "run": event.run_id and str(event.run_id),
-        "action": event.action_id and str(event.action_id),
-        "customer": event.customer,
-        "subject": event.subject,
-        "data": event.data,
-    }
+def _jsonl(chunk: Chunk) -> str:
+    lines = (
+        orjson.dumps(
+            {
+                "id": row.id,
+                "at": row.at,
+                "kind": row.kind,
+                "by": row.by,
+                "actor": actor,
+                "roles": orjson.Fragment(canonical_json(row.roles_json)),
+                "agent": row.agent,
+                "run": row.run,
+                "action": row.action,
+                "customer": row.customer,
+                "subject": row.subject,
+                "data": orjson.Fragment(canonical_json(row.data_json)),
+            }
+        ).decode()
+        for row, actor in chunk
+    )
+    # Some readers end a line at characters beyond ASCII, such as U+2028.
+    return "".join(
+        f"{each if each.isascii() else json.dumps(json.loads(each))}\n" for each in lines
+    )
 
 
-def _jsonl(rows: Iterable[Row]) -> Iterator[str]:
-    return (json.dumps(row) + "\n" for row in rows)
+def _csv(chunk: Chunk) -> str:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(
+        (
+            *(row.id, row.at, _cell(row.kind), row.by, _cell(actor), _cell(_roles(row.roles_json))),
+            *(_cell(row.agent), row.run, row.action, _cell(row.customer), _cell(row.subject)),
+            canonical_json(row.data_json),
+        )
+        for row, actor in chunk
+    )
+    return buffer.getvalue()
 
 
-def _csv(rows: Iterable[Row]) -> Iterator[str]:
-    flat = (row | {"roles": _text(row["roles"]), "data": _text(row["data"])} for row in rows)
-    return csv_lines(COLUMNS, flat)
+def _logfmt(chunk: Chunk) -> str:
+    return "".join(
+        f"id={row.id} at={row.at}{_pair('kind', row.kind)} by={row.by}{_pair('actor', actor)}"
+        f"{_pair('roles', _roles(row.roles_json))}{_pair('agent', row.agent)}"
+        f"{_pair('run', row.run)}{_pair('action', row.action)}{_pair('customer', row.customer)}"
+        f"{_pair('subject', row.subject)}{_data_pairs(row.data_json)}\n"
+        for row, actor in chunk
+    )
 
 
-def _logfmt(rows: Iterable[Row]) -> Iterator[str]:
-    for row in rows:
-        data = row.pop("data")
-        pairs = row | {f"data.{name}": value for name, value in sorted(data.items())}
-        texts = ((name, _text(value)) for name, value in pairs.items() if value is not None)
-        yield " ".join(f"{name}={_quoted(text)}" for name, text in texts if text) + "\n"
+# Neighbouring events repeat most of their values.
+_remembered = lru_cache(maxsize=1024)
+_cell = _remembered(inert)
+
+
+@_remembered
+def _roles(stored: str) -> str:
+    return _text(json.loads(stored))
+
+
+@_remembered
+def _data_pairs(stored: str) -> str:
+    given = ((name, value) for name, value in json.loads(stored).items() if value is not None)
+    return "".join(_pair(f"data.{name}", _text(value)) for name, value in sorted(given))
+
+
+@_remembered
+def _pair(name: str, text: str | None) -> str:
+    if not text:
+        return ""
+    return f" {name}={text if _BARE_VALUE.fullmatch(text) else json.dumps(text)}"
 
 
 def _text(value: object) -> str:
@@ -60,12 +123,4 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
 
 
-def _quoted(text: str) -> str:
-    return text if _BARE_VALUE.fullmatch(text) else json.dumps(text)
-
-
-FORMATS: dict[str, Callable[[Iterable[Row]], Iterator[str]]] = {
-    "jsonl": _jsonl,
-    "csv": _csv,
-    "logfmt": _logfmt,
-}
+FORMATS: dict[str, Callable[[Chunk], str]] = {"jsonl": _jsonl, "csv": _csv, "logfmt": _logfmt}

@@ -2,11 +2,16 @@ import re
 from datetime import datetime, time
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.contrib.auth.models import User
+from django.db.models import Case, Q, QuerySet, When
 from django.utils import timezone
 
+from audit.hooks import hooks
 from audit.log import KINDS
 from audit.models import Event
+
+MOST_CUSTOMERS = 100
+_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 def _kinds() -> list[tuple[str, str]]:
@@ -32,33 +37,71 @@ class Period(forms.Form):
 
 class EventFilter(Period):
     kind = forms.ChoiceField(label="Event", choices=_kinds, required=False)
-    actor = forms.CharField(label="Person or agent", required=False)
-    subject = forms.CharField(label="Order", required=False)
+    actor = forms.CharField(label="Done by", required=False, max_length=150)
+    agent = forms.CharField(required=False, max_length=64)
+    subject = forms.CharField(label="Order", required=False, max_length=100)
+    customer = forms.CharField(
+        required=False, max_length=254, widget=forms.TextInput({"placeholder": "Email or name"})
+    )
     routine = forms.BooleanField(label="Look-ups too", required=False)
     run = forms.UUIDField(required=False, widget=forms.HiddenInput)
     action = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
-    field_order = ["kind", "actor", "subject"]
+    field_order = ["kind", "actor", "agent", "subject", "customer"]
+
+    def clean_customer(self) -> list[str]:
+        """The ids that the text could mean, which includes being an id itself."""
+        if not (text := self.cleaned_data["customer"]):
+            return []
+        if _ID.fullmatch(text):
+            return [text]
+        found = hooks.find_customers(text)
+        if len(found) > MOST_CUSTOMERS:
+            raise forms.ValidationError(f"Over {MOST_CUSTOMERS} customers match. Type more.")
+        return found or [text]
 
     def events(self) -> QuerySet[Event]:
         if not self.is_valid():
             return Event.objects.none()
         wanted = self.cleaned_data
-        lookups = {
-            "kind": wanted["kind"],
-            "subject": wanted["subject"],
-            "run_id": wanted["run"],
-            "action_id": wanted["action"],
-        }
-        events = Event.objects.filter(
-            self.during(), **{name: value for name, value in lookups.items() if value}
+        narrow = _given(
+            subject=wanted["subject"],
+            customer__in=wanted["customer"],
+            run_id=wanted["run"],
+            action_id=wanted["action"],
         )
+        broad = self.during() & Q(**_given(kind=wanted["kind"], agent=wanted["agent"]))
+        if wanted["actor"]:
+            broad &= _done_by(wanted["actor"])
         if not (wanted["routine"] or wanted["run"] or wanted["action"]):
-            events = events.filter(routine=False)
-        if actor := wanted["actor"]:
-            events = events.filter(Q(user__username__iexact=actor) | Q(agent=actor))
-        return events
+            broad &= Q(routine=False)
+        if not (narrow and broad):
+            return Event.objects.filter(broad, **narrow)
+        # Inside a CASE, or SQLite would read every event of one kind to find one order's few.
+        return Event.objects.filter(Case(When(broad, then=True), default=False), **narrow)
 
 
 class EventPage(EventFilter):
     before = forms.IntegerField(required=False, min_value=1, widget=forms.HiddenInput)
+
+    def newest_first(self) -> QuerySet[Event]:
+        """Paged by key, so that new events never shift a page and old pages cost no more."""
+        events = self.events().order_by("-at", "-id")
+        if not (before := self.cleaned_data.get("before")):
+            return events
+        if last := Event.objects.filter(id=before).first():
+            return events.filter(at__lte=last.at).exclude(at=last.at, id__gte=before)
+        return events.none()
+
+
+def _given(**lookups: object) -> dict[str, object]:
+    return {name: value for name, value in lookups.items() if value}
+
+
+def _done_by(name: str) -> Q:
+    """The name that the log shows: a person's, an agent's, or the system's own."""
+    if people := list(User.objects.filter(username__iexact=name).values_list("pk", flat=True)):
+        return Q(user__in=people)
+    if name.lower() == Event.SYSTEM_NAME.lower():
+        return Q(by=Event.By.SYSTEM)
+    return Q(by=Event.By.AGENT, agent=name)

@@ -16,6 +16,8 @@ class Event(models.Model):
         AGENT = "agent"
         SYSTEM = "system"
 
+    SYSTEM_NAME = "Countersign"
+
     at = models.DateTimeField(default=timezone.now, db_index=True)
     kind = models.CharField(max_length=64)
     by = models.CharField(max_length=8, choices=By)
@@ -56,7 +58,7 @@ class Event(models.Model):
     def actor(self) -> str:
         if self.user:
             return self.user.get_username()
-        return self.agent if self.by == self.By.AGENT else "Countersign"
+        return self.agent if self.by == self.By.AGENT else self.SYSTEM_NAME
 
     @property
     def changes(self) -> list[tuple[str, object, object]]:

@@ -1,10 +1,14 @@
 """Events as plain tuples, the same from SQLite and from PostgreSQL.
 
-Building a model instance takes several times as long as checking or exporting it.
+Building a model instance takes several times as long as checking or exporting it. Seals
+are made from these values, so their spelling must never change.
 """
 
+import json
 from collections.abc import Generator, Iterator
 from datetime import datetime
+from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.core.exceptions import EmptyResultSet
@@ -70,3 +74,22 @@ def _sqlite_moment(stored: Any) -> str:
 
 def _dashed(digits: str) -> str:
     return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+
+def _number(text: str) -> int | float:
+    # PostgreSQL gives 1e+16 back as 10000000000000000, and -0.0 as 0.0.
+    exact = Decimal(text)
+    return int(exact) if exact == exact.to_integral() and exact.adjusted() < 400 else float(exact)
+
+
+_decode = json.JSONDecoder(parse_float=_number).decode
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+@lru_cache(maxsize=1024)
+def canonical_json(stored: str) -> str:
+    """PostgreSQL keeps neither the order of keys nor the spelling of values."""
+    try:
+        return _encode(_decode(stored))
+    except ValueError:
+        return stored

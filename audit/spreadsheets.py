@@ -11,14 +11,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def csv_lines(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    cells = ([_inert(row[column]) for column in columns] for row in rows)
+    cells = ([inert(row[column]) for column in columns] for row in rows)
     for line in chain([columns], cells):
         buffer = io.StringIO()
         csv.writer(buffer).writerow(line)
         yield buffer.getvalue()
 
 
-def _inert(value: object) -> str:
+def inert(value: object) -> str:
     text = "" if value is None else str(value)
     is_formula = text.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text)
     return f"'{text}" if is_formula else text

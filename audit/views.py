@@ -2,6 +2,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from audit.chain import state
 from audit.export import FORMATS, export
 from audit.forms import EventFilter, EventPage
 from audit.log import sentence
@@ -12,17 +13,14 @@ PAGE_SIZE = 50
 @require_safe
 def history(request: HttpRequest) -> HttpResponse:
     form = EventPage(request.GET)
-    events = form.events().select_related("user").order_by("-id")
-    # Paged by key, so that new events never shift a page and old pages cost no more than new.
-    if before := form.cleaned_data.get("before"):
-        events = events.filter(id__lt=before)
-    found = list(events[: PAGE_SIZE + 1])
+    found = list(form.newest_first().prefetch_related("user")[: PAGE_SIZE + 1])
     shown = found[:PAGE_SIZE]
     context = {
         "form": form,
         "rows": [(event, sentence(event)) for event in shown],
         "older_than": shown[-1].pk if len(found) > PAGE_SIZE else None,
         "formats": FORMATS,
+        "chain": state.current(),
     }
     return render(request, "audit/history.html", context)
 

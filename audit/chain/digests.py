@@ -5,16 +5,13 @@ They depend on neither the database nor the model's current fields.
 
 import hashlib
 import hmac
-import json
 from datetime import UTC
-from decimal import Decimal
-from functools import lru_cache
 
 import orjson
 from django.conf import settings
 
 from audit.models import Seal
-from audit.rows import Row
+from audit.rows import Row, canonical_json
 
 MARK_BYTES = 12
 WRONG_KEY = "Wrong key"
@@ -33,7 +30,9 @@ class Key:
         *plain, roles, data = row
         hashed = self._for_events.copy()
         # SQLite lets a text column hold bytes, which must not hash like the text.
-        hashed.update(orjson.dumps([*plain, _canonical(roles), _canonical(data)], default=repr))
+        hashed.update(
+            orjson.dumps([*plain, canonical_json(roles), canonical_json(data)], default=repr)
+        )
         return hashed.digest()
 
     def digest(self, seal: Seal, *, after: Seal | None) -> str:
@@ -64,22 +63,3 @@ class Key:
 
 def naming(noun: str, first: int, last: int) -> str:
     return f"{noun} {first} was" if first == last else f"{noun}s {first} to {last} were"
-
-
-def _number(text: str) -> int | float:
-    # PostgreSQL gives 1e+16 back as 10000000000000000, and -0.0 as 0.0.
-    exact = Decimal(text)
-    return int(exact) if exact == exact.to_integral() and exact.adjusted() < 400 else float(exact)
-
-
-_decode = json.JSONDecoder(parse_float=_number).decode
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
-
-
-@lru_cache(maxsize=1024)
-def _canonical(stored: str) -> str:
-    """PostgreSQL keeps neither the order of keys nor the spelling of values."""
-    try:
-        return _encode(_decode(stored))
-    except ValueError:
-        return stored

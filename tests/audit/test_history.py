@@ -1,13 +1,19 @@
 import csv
 import io
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from pytest_django.asserts import assertContains
 
+from agents.shop.models import Customer
 from approvals import decisions
-from audit import views
+from audit import changes, forms, views
+from audit.chain import sealing
 from audit.log import sentence
 from audit.models import Event
 
@@ -64,7 +70,7 @@ def test_the_download_is_exactly_what_is_filtered(shop):
     for name in ("A-1", "B-2"):
         shop.paid_refund(shop.order("150", id=name))
     reply = shop.client(shop.aubrey).get("/audit/export.jsonl", {"actor": "fran", "subject": "B-2"})
-    rows = [json.loads(line) for line in reply.streaming_content]
+    rows = [json.loads(line) for line in reply.getvalue().splitlines()]
     assert [(row["kind"], row["subject"]) for row in rows] == [("action.approved", "B-2")]
 
 
@@ -85,4 +91,98 @@ def test_look_ups_are_hidden_until_asked_for_but_their_denials_never_are(shop):
     shop.submit("lookup_order", {"order_id": "NO-SUCH"})
     client = shop.client(shop.aubrey)
     usual, everything = (client.get("/audit/", query).text for query in ({}, {"routine": "on"}))
-    assert (usual.count("order look-up"), everything.count("order look-up")) == (1, 4)
+    assert (usual.count("order look-up"), everything.count("order look-up")) == (1, 2)
+
+
+@pytest.fixture
+def two_refunds(shop, clock):
+    """Ann's A-1 was approved by fran two days ago. Joann's B-2 was paid today by refund-desk."""
+    shop.paid_refund(shop.order("150", id="A-1", email="ann@example.com"))
+    clock.shift(timedelta(days=2))
+    shop.order("5", id="B-2", email="joann@example.com")
+    Customer.objects.filter(email="joann@example.com").update(name="Joann Okafor")
+    shop.ticket(order_id="B-2", email="joann@example.com")
+
+
+@pytest.mark.both_setups
+def test_each_filter_narrows_the_page_and_the_export_alike(shop, two_refunds):
+    client, today = shop.client(shop.aubrey), timezone.localdate()
+    joann = str(Customer.objects.get(name="Joann Okafor").pk)
+    for query, orders in [
+        ({"actor": "FRAN"}, {"A-1"}),
+        ({"actor": "refund-desk"}, {""}),
+        ({"actor": "countersign", "kind": "action.succeeded"}, {"A-1", "B-2"}),
+        ({"actor": "nobody"}, set()),
+        ({"kind": "action.approved"}, {"A-1"}),
+        ({"agent": "storefront", "kind": "action.succeeded"}, {"A-1"}),
+        ({"subject": "B-2"}, {"B-2"}),
+        ({"subject": "B-2", "actor": "fran"}, set()),
+        ({"customer": "okafor"}, {"B-2", ""}),
+        ({"customer": "JoAnn@example.com", "kind": "action.succeeded"}, {"B-2"}),
+        ({"customer": joann, "since": today}, {"B-2", ""}),
+        ({"customer": "nobody"}, set()),
+        ({"since": today, "kind": "action.succeeded"}, {"B-2"}),
+        ({"until": today - timedelta(days=1), "kind": "action.succeeded"}, {"A-1"}),
+    ]:
+        shown = [event for event, _ in client.get("/audit/", query).context["rows"]]
+        lines = client.get("/audit/export.jsonl", query).getvalue().splitlines()
+        assert {event.subject for event in shown} == orders, query
+        assert [json.loads(line)["id"] for line in lines] == [each.pk for each in shown[::-1]]
+
+
+def test_a_search_that_fits_too_many_customers_says_so(shop, two_refunds, monkeypatch):
+    monkeypatch.setattr(forms, "MOST_CUSTOMERS", 1)
+    assertContains(shop.client(shop.aubrey).get("/audit/", {"customer": "ann"}), "Type more.")
+
+
+def test_the_page_makes_as_many_queries_for_many_events_as_for_few(shop):
+    client, counts = shop.client(shop.aubrey), []
+    for refunds in (1, 1, 5):
+        for _ in range(refunds):
+            shop.paid_refund(shop.order("150"))
+        sealing.seal()
+        with CaptureQueriesContext(connection) as queries:
+            client.get("/audit/", {"customer": "maya", "actor": "fran"})
+        counts.append((len(queries), sum('"audit_' in each["sql"] for each in queries)))
+    assert counts[1] == counts[2]
+    assert counts[2][1] == 4
+
+
+@pytest.mark.both_setups
+def test_every_format_holds_the_same_event(shop):
+    action = shop.paid_refund(shop.order("150", id="Größe\u20281"))
+    event = Event.objects.get(kind="action.approved")
+    [row] = [
+        each for each in map(json.loads, exported("jsonl").splitlines()) if each["id"] == event.pk
+    ]
+    assert row == {
+        "id": event.pk,
+        "at": event.at.isoformat(),
+        "kind": "action.approved",
+        "by": "person",
+        "actor": "fran",
+        "roles": ["finance", "support"],
+        "agent": "storefront",
+        "run": str(action.run_id),
+        "action": str(action.pk),
+        "customer": action.customer,
+        "subject": action.subject,
+        "data": event.data,
+    }
+    [cells] = [
+        each for each in csv.DictReader(io.StringIO(exported("csv"))) if each["id"] == str(event.pk)
+    ]
+    assert json.loads(cells["data"]) == event.data
+    assert cells == row | {"id": str(event.pk), "roles": "finance,support", "data": cells["data"]}
+    [line] = [each for each in exported("logfmt").splitlines() if "action.approved" in each]
+    assert line.startswith(
+        f"id={event.pk} at={row['at']} kind=action.approved by=person actor=fran"
+    )
+    assert " data.amount=150.00 data.currency=USD " in line
+
+
+def test_a_secret_setting_shows_as_changed_but_is_not_logged(shop, monkeypatch):
+    monkeypatch.setattr(Customer, "SECRET_FIELDS", ["name"], raising=False)
+    first, second = (changes.snapshot(Customer(name=name))["name"] for name in ("zebra", "okapi"))
+    assert first != second
+    assert "zebra" not in first

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from audit.chain import heads, sealing, verifying
+from audit.chain import heads, restarting, sealing, verifying
 from audit.chain.heads import Head
 from audit.commands import DatabaseCommand
 from audit.export import FORMATS, export
@@ -30,6 +30,10 @@ class Command(DatabaseCommand):
             help="Neither seal the newest events nor put the result on the audit page.",
         )
         verbs.add_parser("head", help="Seal the newest events, and print a head to keep elsewhere.")
+        reseal = verbs.add_parser(
+            "reseal", help="Start a new chain over the log as it is now, after a change of key."
+        )
+        reseal.add_argument("--yes", action="store_true", help="Give up the present proof.")
         exporting = verbs.add_parser("export", help="Print every event, oldest first.")
         exporting.add_argument("--format", choices=FORMATS, default="jsonl")
 
@@ -40,6 +44,8 @@ class Command(DatabaseCommand):
                     self._verify(options["head"], read_only=options["read_only"])
                 case "head":
                     self._print_head()
+                case "reseal":
+                    self._reseal(confirmed=options["yes"])
                 case "export":
                     for text in export(Event.objects.all(), options["format"]):
                         self.stdout.write(text, ending="")
@@ -76,3 +82,13 @@ class Command(DatabaseCommand):
         if newest is None:
             raise CommandError("The audit log is empty.")
         self.stdout.write(str(Head.of(newest)))
+
+    def _reseal(self, *, confirmed: bool) -> None:
+        if not confirmed:
+            raise CommandError(
+                "This accepts the log as it is now: earlier tampering will no longer show, and "
+                "heads kept elsewhere will no longer match. Run `audit verify` first, stop every "
+                "process that has another key, and then add --yes."
+            )
+        restarting.restart()
+        self._print_head()

@@ -1,0 +1,59 @@
+"""How the chain stands, from a few rows at its end and the latest full check."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from audit.chain import heads, sealing
+from audit.chain.digests import Key
+from audit.chain.heads import Head
+from audit.models import Event, Seal, Verification
+
+_LATE_AFTER = timedelta(minutes=1)
+_MOST_COUNTED = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class State:
+    newest: Seal | None
+    verified: Verification | None
+    problems: list[str]
+    unsealed_since: datetime | None
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.problems)
+
+    @property
+    def is_late(self) -> bool:
+        since = self.unsealed_since
+        return since is not None and since < timezone.now() - _LATE_AFTER
+
+    @property
+    def head(self) -> Head | None:
+        return Head.of(self.newest) if self.newest else None
+
+    @property
+    def unsealed(self) -> int:
+        return _after(self.newest)[:_MOST_COUNTED].count()
+
+
+def current() -> State:
+    try:
+        newest, fault = sealing.newest_seal(Key()), heads.fault_in_kept()
+    except sealing.CannotSeal as error:
+        newest, fault = Seal.objects.last(), str(error)
+    verified = Verification.objects.first()
+    problems = [fault, *(verified.problems if verified else [])]
+    return State(
+        newest=newest,
+        verified=verified,
+        problems=list(dict.fromkeys(filter(None, problems))),
+        unsealed_since=_after(newest).values_list("at", flat=True).first(),
+    )
+
+
+def _after(seal: Seal | None) -> QuerySet[Event]:
+    return Event.objects.filter(id__gt=seal.last_id if seal else 0)
