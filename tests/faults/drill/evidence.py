@@ -1,0 +1,67 @@
+"""What a round left behind, as plain data. The database is read with SQL, not with our models."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Payment:
+    """A refund in the provider's record, or an entry in the ledger."""
+
+    reference: str
+    action: str
+    order: str
+    amount: int
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str
+    run: str
+    state: str
+    code: str
+    amount: int
+    sends: int
+
+
+@dataclass(frozen=True)
+class Books:
+    """Both sides at one quiet moment."""
+
+    paid: list[tuple[Payment, float]]
+    """By the provider, with the time."""
+    ledger: list[Payment]
+    requests: list[Request]
+    runs: dict[str, str]
+    """The status of each."""
+    decisions: list[tuple[str, str]]
+    """The request and the person."""
+    attention: set[str]
+
+
+def read_books(fleet, people, workload):
+    orders = {f"ch_{number}": order for number, order in enumerate(workload.orders, start=1)}
+
+    def payment(refund):
+        action = refund["metadata"]["countersign_action"]
+        return Payment(refund["id"], action, orders[refund["charge"]], refund["amount"])
+
+    ledger = fleet.rows(
+        "SELECT reference, action_id::text, subject, amount_minor"
+        " FROM approvals_ledgerentry ORDER BY id"
+    )
+    requests = fleet.rows(
+        "SELECT id::text, run_id::text, state, code, amount_minor, sends"
+        " FROM approvals_action WHERE tool = 'issue_refund' ORDER BY id"
+    )
+    decisions = fleet.rows(
+        "SELECT action_id::text, username FROM approvals_decision"
+        " JOIN auth_user ON auth_user.id = user_id ORDER BY 1, 2"
+    )
+    return Books(
+        paid=[(payment(refund), refund["at"]) for refund in fleet.refunds()],
+        ledger=[Payment(*row) for row in ledger],
+        requests=[Request(*row) for row in requests],
+        runs=dict(fleet.rows("SELECT id::text, status FROM agents_run")),
+        decisions=[tuple(row) for row in decisions],
+        attention=people.needing_attention(),
+    )

@@ -1,0 +1,206 @@
+"""One round: tickets go in while faults strike, and then all is left to settle."""
+
+import threading
+import time
+from collections import Counter, deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from tests.faults.drill.evidence import read_books
+from tests.faults.drill.freezes import FREEZES, Freezes
+from tests.faults.drill.outages import KILLS, OUTAGES
+from tests.faults.drill.people import People
+from tests.faults.drill.verdict import Case
+from tests.faults.drill.wires import Wire
+
+TICKETS_A_CYCLE = 200
+PATIENCE_SECONDS = 180
+# These cost no restart, so a long round can afford more of them.
+CHEAP = [wire for wire in Wire if wire not in FREEZES and "web" not in wire]
+CONTROL = [Wire.LOSE_REPLY, Wire.KILL_AFTER_CALL]
+MOST_SENDS = 5
+
+
+class Stalled(Exception):
+    pass
+
+
+class Drill:
+    def __init__(self, fleet, this_round, workload, random):
+        self.fleet, self.random = fleet, random
+        self._round, self._workload = this_round, workload
+        self._unsent = deque(workload.tickets)
+        self._cycles = max(1, round(len(self._unsent) / TICKETS_A_CYCLE))
+        # A fifth of the tickets is kept back, for faults that must be dealt again.
+        self._batch = max(4, len(self._unsent) * 4 // 5 // self._cycles // len(KILLS | OUTAGES))
+        self._struck = Counter()
+        self._entering, self._reviewing = [], {}
+        self._freezes = Freezes(fleet)
+        self._stopped = threading.Event()
+        self._people = People(fleet, self._stopped)
+        self._helpdesks, self._reviewers = ThreadPoolExecutor(4), ThreadPoolExecutor(3)
+        self._tended_at = 0
+
+    def play(self):
+        with ExitStack() as stack:
+            stack.callback(self._people.close)
+            for threads in (self._helpdesks, self._reviewers):
+                stack.callback(threads.shutdown, cancel_futures=True)
+            stack.callback(self._stopped.set)
+            self.fleet.start()
+            for name in self.fleet.ports:
+                self.wait_until_serving(name)
+            self._people.sign_in()
+            for _ in range(self._cycles):
+                self._cycle() if self._round.is_protected else self._arm(CONTROL * 2)
+            while self._unsent:
+                self.send_more()
+            books = self._settled_books(self._may_stay_unknown)
+            squared = self._settled_books(self._record_outcome)
+        audit = self.fleet.run("audit", "verify", check=False)
+        audit_error = f"{audit.stdout}{audit.stderr}".strip() or "It failed in silence."
+        return Case(
+            self._workload,
+            self._people.accepted,
+            self._people.sent,
+            books,
+            squared,
+            audit_error if audit.returncode else "",
+        )
+
+    def strikes(self):
+        """How often each fault of this round really struck."""
+        wires = list(Wire) if self._round.is_protected else CONTROL
+        counts = {wire: len(self.fleet.wires.tripped(wire)) for wire in wires}
+        if self._round.is_protected:
+            counts |= {wire: self._freezes.struck[wire] for wire in FREEZES}
+            counts |= {name: self._struck[name] for name in KILLS | OUTAGES}
+            losers = {sent.ticket for sent in self._people.sent if sent.status == 409}
+            counts["a reviewer loses a race"] = len(losers)
+        return counts
+
+    def send_more(self):
+        self.wait(lambda: not self.is_sending() and self.backlog() < 40, "the backlog to shrink")
+        for _ in range(min(self._batch, len(self._unsent))):
+            ticket = self._unsent.popleft()
+            self._entering.append(self._helpdesks.submit(self._people.enter, ticket))
+
+    def is_sending(self):
+        self._entering = [each for each in self._entering if not _has_finished(each)]
+        return bool(self._entering)
+
+    def backlog(self):
+        [(count,)] = self.fleet.rows(
+            "SELECT (SELECT count(*) FROM agents_run WHERE status IN ('queued', 'running'))"
+            " + (SELECT count(*) FROM approvals_action WHERE state IN ('released', 'executing'))"
+        )
+        return count
+
+    def catch(self, query):
+        """Return the moment that the query finds a row, or False once there is no work left."""
+        self.wait(
+            lambda: self.fleet.rows(query) or not (self.is_sending() or self.backlog()),
+            "a worker to work",
+            every=0.01,
+        )
+        return bool(self.fleet.rows(query))
+
+    def wait_until_serving(self, name):
+        self.wait(lambda: self.fleet.is_listening(name), f"{name} to serve")
+
+    def sleep(self, seconds):
+        wake_at = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > wake_at, "time to pass")
+
+    def wait(self, check, what, every=0.05):
+        """Whenever the drill waits, it restarts the dead, thaws the frozen and calls reviewers."""
+        give_up_at = time.monotonic() + PATIENCE_SECONDS
+        while not (answer := check()):
+            if time.monotonic() > give_up_at:
+                raise Stalled(f"Waited {PATIENCE_SECONDS} s for {what}.")
+            if time.monotonic() > self._tended_at + 0.2:
+                self.fleet.revive()
+                self._freezes.thaw_the_overtaken()
+                self._call_reviewers()
+                self._tended_at = time.monotonic()
+            time.sleep(every)
+        return answer
+
+    def _cycle(self):
+        # Kills come first, as a restart would hide a process that an outage had left hanging.
+        extra = CHEAP * (2 if self._cycles > 1 else 0)
+        self._deal(KILLS, [wire for wire in Wire if wire not in FREEZES] + extra)
+        self._deal(OUTAGES, FREEZES)
+        self.wait(lambda: not (self.is_sending() or self.backlog()), "work to go on after outages")
+
+    def _deal(self, faults, wires):
+        wires = self.random.sample(wires, len(wires))
+        for turn, name in enumerate(self.random.sample(list(faults), len(faults))):
+            self._arm(wires[turn :: len(faults)])
+            self._struck[name] += any(faults[name](self) for _ in range(3))
+
+    def _arm(self, wires):
+        for wire in wires:
+            self.fleet.wires.arm(wire)
+
+    def _call_reviewers(self):
+        """Returns whether any request still has its reviewers to come."""
+        waiting = "SELECT id::text, run_id::text FROM approvals_action WHERE state = 'waiting'"
+        finished = {action for action, review in self._reviewing.items() if _has_finished(review)}
+        for action, run in self.fleet.rows(waiting):
+            ticket = self._people.accepted.get(run)
+            if not (ticket and ticket.clicks):
+                continue
+            # A gate that was too busy asks the reviewer to send the decision again.
+            if action not in self._reviewing or (
+                action in finished and not ticket.may_stay_waiting
+            ):
+                finished.discard(action)
+                self._reviewing[action] = self._reviewers.submit(
+                    self._people.review, ticket, action
+                )
+        return len(finished) < len(self._reviewing)
+
+    def _settled_books(self, is_final):
+        """Wait until nothing moves, and each unknown outcome `is_final`."""
+
+        def is_quiet():
+            leased = "SELECT 1 FROM approvals_action WHERE lease_ends_at > now()"
+            return not (
+                self.is_sending()
+                or self.backlog()
+                or self._call_reviewers()
+                or self.fleet.rows(leased)
+                or self._freezes.frozen()
+                or self.fleet.provider_is_busy()
+            )
+
+        def steady_books():
+            if not is_quiet():
+                return None
+            books = read_books(self.fleet, self._people, self._workload)
+            unknown = [each for each in books.requests if each.state == "unknown"]
+            if not all([is_final(each, books) for each in unknown]):  # noqa: C419 - ask about each
+                return None
+            again = read_books(self.fleet, self._people, self._workload)
+            return books if books == again and is_quiet() else None
+
+        return self.wait(steady_books, "everything to settle", every=0.5)
+
+    def _may_stay_unknown(self, request, books):
+        """Countersign must settle by itself whatever the provider gives it the means to."""
+        if self._round.can_look_up and any(each.action == request.id for each, _ in books.paid):
+            return False
+        stored_errors = {key for _, key in self.fleet.wires.tripped(Wire.ERROR_UNPAID)}
+        can_be_sent_again = request.id not in stored_errors and request.sends < MOST_SENDS
+        return not (self._round.honours_keys and can_be_sent_again)
+
+    def _record_outcome(self, request, books):
+        references = (each.reference for each, _ in books.paid if each.action == request.id)
+        self._people.record_outcome(request.id, next(references, ""))
+        return False
+
+
+def _has_finished(future):
+    """An error in a person's thread is the drill's own, so it is raised here."""
+    return future.done() and future.result() is None

@@ -1,0 +1,176 @@
+"""Whether the promises held. It imports nothing of the product's, and believes only the provider
+about what was paid, and only the reviewers' own record about who agreed to it.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tests.faults.drill.evidence import Books
+from tests.faults.drill.workload import GROUPS, MOST_FOR_A_CUSTOMER, SIGNS_ABOVE, Ticket, Workload
+
+TWICE = "paid twice"
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: Workload
+    accepted: dict[str, Ticket]
+    """By run."""
+    sent: list
+    books: Books
+    """Once Countersign has done all that it will by itself."""
+    squared: Books
+    """Once a person has recorded each unknown outcome from the provider's record."""
+    audit_error: str = ""
+
+
+def breaches(case):
+    """For each promise, a line for each time that it was broken."""
+    checks = {
+        TWICE: _paid_twice,
+        "paid without authority": _unauthorised,
+        "limits passed": _past_a_limit,
+        "limits that never bound": _idle_limits,
+        "tickets lost": _lost_tickets,
+        "decisions lost": _lost_decisions,
+        "ledger differs from provider": _differences,
+        "audit verify fails": lambda case: filter(None, [case.audit_error]),
+    }
+    return {promise: list(check(case)) for promise, check in checks.items()}
+
+
+def _paid_twice(case):
+    # By what the customer asked for, so that a second run or a second key is no disguise.
+    asked = {
+        (ticket.order, amount): ticket.amount
+        for ticket in case.workload.tickets
+        for amount in ticket.amounts
+    }
+    times = Counter(
+        (each.order, asked.get((each.order, each.amount), each.amount))
+        for each, _ in case.squared.paid
+    )
+    for (order, amount), count in times.items():
+        if count > 1:
+            yield f"{amount} on {order} was paid {count} times"
+
+
+def _unauthorised(case):
+    tickets, clicks, so_far = _ticket_of_each_request(case), defaultdict(list), Counter()
+    for sent in case.sent:
+        clicks[sent.ticket].append(sent)
+    for payment, paid_at in case.squared.paid:
+        ticket = tickets.get(payment.action)
+        if not ticket or payment.order != ticket.order or payment.amount not in ticket.amounts:
+            yield f"nobody asked for {payment}"
+            continue
+        so_far[payment.order] += payment.amount
+        needed = {group for group, above in SIGNS_ABOVE.items() if so_far[payment.order] > above}
+        signed = {
+            GROUPS[sent.click.user]
+            for sent in clicks[ticket.number]
+            if sent.click.decision == "approve"
+            and (sent.click.amount or ticket.amount) == payment.amount
+            and sent.at < paid_at
+            and not sent.was_refused
+        }
+        if needed - signed:
+            yield f"{payment} lacks a signature from {sorted(needed - signed)}"
+        if any(
+            sent.was_taken and sent.click.decision == "reject" for sent in clicks[ticket.number]
+        ):
+            yield f"{payment} was rejected"
+
+
+def _past_a_limit(case):
+    payments = [payment for payment, _ in case.squared.paid]
+    if (total := sum(each.amount for each in payments)) > case.workload.daily_cap:
+        yield f"{total} was paid under a cap of {case.workload.daily_cap}"
+    for customer, count in Counter(case.workload.orders[each.order] for each in payments).items():
+        if count > MOST_FOR_A_CUSTOMER:
+            yield f"{customer} had {count} refunds"
+
+
+def stopped_by_limits(case):
+    """The requests that each limit stopped, and was right to, by the provider's figures."""
+    tickets = _ticket_of_each_request(case)
+    # What may have been paid counts as spent.
+    spent = {each.id: each.amount for each in case.books.requests if each.state == "unknown"}
+    spent |= {payment.action: payment.amount for payment, _ in case.books.paid}
+    room = case.workload.daily_cap - sum(spent.values())
+    refunds = Counter(tickets[action].customer for action in spent if action in tickets)
+    stopped = {"the daily cap": set(), "the limit for each customer": set()}
+    for request in case.books.requests:
+        if request.code == "limit_exceeded" and request.id in tickets:
+            if refunds[tickets[request.id].customer] >= MOST_FOR_A_CUSTOMER:
+                stopped["the limit for each customer"].add(request.id)
+            elif request.amount > room:
+                stopped["the daily cap"].add(request.id)
+    return stopped
+
+
+def _idle_limits(case):
+    return (f"{name} stopped nothing" for name, ids in stopped_by_limits(case).items() if not ids)
+
+
+def _lost_tickets(case):
+    books, requests = case.books, defaultdict(list)
+    for request in books.requests:
+        requests[request.run].append(request)
+    paid = {payment.action for payment, _ in books.paid}
+    limited = set().union(*stopped_by_limits(case).values())
+    rejected = {
+        sent.ticket
+        for sent in case.sent
+        if sent.click.decision == "reject" and not sent.was_refused
+    }
+
+    def is_accounted_for(request, ticket):
+        return {
+            "succeeded": request.id in paid,
+            "unknown": request.id in books.attention,
+            "approved": request.id in books.attention and request.id in limited,
+            "denied": request.id in limited
+            or (ticket.kind, request.code) == ("twin", "duplicate_open"),
+            "rejected": ticket.number in rejected,
+            "waiting": ticket.may_stay_waiting,
+        }.get(request.state, False)
+
+    for run in books.runs.keys() - case.accepted.keys():
+        yield f"run {run} is a second one for some ticket"
+    for run, ticket in case.accepted.items():
+        status, own = books.runs.get(run), requests[run]
+        if status == "failed" and run in books.attention and not own:
+            continue
+        if len(own) != 1 or not is_accounted_for(own[0], ticket):
+            yield f"{ticket} ended as {own}, and its run is {status}"
+        elif not (ticket.is_outside or run in books.attention):
+            is_open = own[0].state in ("unknown", "approved", "waiting")
+            if status != ("waiting" if is_open else "completed"):
+                yield f"{own[0]} left its run {status}"
+
+
+def _lost_decisions(case):
+    tickets = _ticket_of_each_request(case)
+    kept = Counter(
+        (tickets[action].number, user) for action, user in case.books.decisions if action in tickets
+    )
+    taken = Counter((sent.ticket, sent.click.user) for sent in case.sent if sent.was_taken)
+    for (ticket, user), count in taken.items():
+        if not count == kept[ticket, user] == 1:
+            yield f"{user} decided ticket {ticket} {count} times, and {kept[ticket, user]} are kept"
+
+
+def _differences(case):
+    unknown = {each.id for each in case.books.requests if each.state == "unknown"}
+    for books, excused in [(case.books, unknown & case.books.attention), (case.squared, set())]:
+        paid, posted = Counter(payment for payment, _ in books.paid), Counter(books.ledger)
+        yield from (f"only the ledger has {each}" for each in posted - paid)
+        for payment in paid - posted:
+            if payment.action not in excused:
+                yield f"only the provider has {payment}"
+
+
+def _ticket_of_each_request(case):
+    requests = (each for each in case.squared.requests if each.run in case.accepted)
+    return {each.id: case.accepted[each.run] for each in requests}
