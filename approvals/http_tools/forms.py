@@ -28,7 +28,8 @@ _ROLES = {
 
 class _Indented(json.JSONEncoder):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"indent": 2})
+        super().__init__(**options)
+        self.indent = 2
 
 
 class SchemaField(forms.JSONField):

@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import cast
 from urllib.parse import urlsplit
 
 from django.core.validators import RegexValidator
@@ -6,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 
 from approvals import canonical, outbound
-from approvals.effects import Effect
+from approvals.effects import DataClass, Effect, Trust
 
 # A change to anything else changes what a call does, so that it must be signed again.
 _NOT_IN_TERMS = {"id", "noun", "plural", "description", "cost_micros", "data", "secret", "enabled"}
@@ -22,7 +23,7 @@ class HttpTool(models.Model):
         WRITE = "write", "Changes something, but moves no money"
         READ = "read", "Only reads"
 
-    class Trust(models.TextChoices):
+    class Level(models.TextChoices):
         SUPERVISOR = "supervisor", "A person signs every call"
         LIMITED = "limited", "Rules decide; denied until a cap or a review rule covers it"
         AUTOMATIC = (
@@ -73,7 +74,7 @@ class HttpTool(models.Model):
         "effect", max_length=5, choices=Kind, help_text="It cannot be changed later."
     )
     reversible = models.BooleanField("can be undone", default=False)
-    trust = models.CharField(max_length=10, choices=Trust, default=Trust.SUPERVISOR)
+    trust = models.CharField(max_length=10, choices=Level, default=Level.SUPERVISOR)
     data = models.CharField("data it handles", max_length=8, choices=Data, default=Data.EXTERNAL)
     cost_micros = models.PositiveBigIntegerField("operating cost", default=0)
 
@@ -101,8 +102,8 @@ class HttpTool(models.Model):
             read_only=self.kind == self.Kind.READ,
             reversible=self.reversible,
             moves_money=self.kind == self.Kind.MONEY,
-            trust=self.Trust(self.trust).value,
-            data=self.Data(self.data).value,
+            trust=cast(Trust, self.trust),
+            data=cast(DataClass, self.data),
             latency="medium",
             confidence="exact",
             cost_micros=self.cost_micros,
