@@ -195,6 +195,10 @@ class LedgerFilter(Period):
     def clean_currency(self) -> str:
         return str(self.cleaned_data["currency"]).upper()
 
+    @property
+    def is_narrowed(self) -> bool:
+        return not self.is_valid() or bool(self._narrowing() or self.cleaned_data["q"])
+
     def every_entry(self) -> QuerySet[LedgerEntry]:
         """All that match, however long it takes to find them."""
         entries = self._period().filter(self._narrowing())
@@ -212,11 +216,6 @@ class LedgerFilter(Period):
         if text:
             latest = entries.filter(searching.by_index(text, latest=latest) | Q(reference=text))
         return Found(latest.filter(self._narrowing()), horizon)
-
-    def listed(self, found: Found[LedgerEntry]) -> QuerySet[LedgerEntry]:
-        """With nothing to look for, the pages go on past the horizon at no extra cost."""
-        unfiltered = self.is_valid() and not (self._narrowing() or self.cleaned_data["q"])
-        return self._period() if unfiltered else found.rows
 
     def _period(self) -> QuerySet[LedgerEntry]:
         return LedgerEntry.objects.filter(self.during(), _equal(self.cleaned_data, "action"))

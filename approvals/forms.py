@@ -41,7 +41,7 @@ class Reasoned(forms.Form):
     reason = forms.ModelChoiceField(
         RejectionReason.objects.all(),
         required=False,
-        empty_label="Choose a reason…",
+        empty_label="Reason to reject…",
         widget=forms.Select({"aria-label": "Preset reason", "data-key": "r"}),
         error_messages={"invalid_choice": "That reason has been removed. Choose another."},
     )

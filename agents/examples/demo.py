@@ -1,20 +1,22 @@
-"""The demo's made-up shop. Only the tickets are data: the agents make every request."""
+"""The demo's made-up shop. Only the tickets are data: every request goes through the gate."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
+from itertools import cycle
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import Group, User
 from django.utils import timezone
 from django.utils.text import slugify
 
-from agents import documents, runs
+from agents import documents, outside, runs
 from agents.examples.driving import finish_work
-from agents.models import Agent, Document
+from agents.models import Agent, Document, Message
 from agents.shop import mailbox
 from agents.shop.models import Customer, Email, Order
 from approvals import decisions
+from approvals.desk import comments, holds
 from approvals.locks import writing
 from approvals.models import Action, Decision, State
 from approvals.money import Money
@@ -40,6 +42,17 @@ class Case:
     currency: str = "USD"
     refunded: str = "0"
     email: str = ""
+
+
+@dataclass(frozen=True)
+class Chat:
+    """What an agent that runs elsewhere sends: the turns, the customer's first, and its call."""
+
+    case: Case
+    ticket: str
+    turns: tuple[str, ...]
+    reason: str
+    amount: str
 
 
 # fmt: off
@@ -93,6 +106,23 @@ CASES = [
 ]
 # No ticket is about this one, so that a visitor can enter the first.
 SPARE = Case("Maya Chen", "ORD-2060", "180.00", 2, "Visa 4242", "")
+CHATS = [
+    Chat(Case("Felix Moreau", "ORD-2056", "236.00", 5, "Visa 7310",
+              "One of the two bedside lamps in ORD-2056 flickers and buzzes."),
+         "48211",
+         ("I'm sorry about that. I can refund that lamp, $118.00, to your Visa ending 7310, and "
+          "there's no need to send it back. Shall I go ahead?",
+          "Yes please, that works for me."),
+         "defective_on_arrival", "118.00"),
+    # The agent asks for the whole order, having quoted a part of it.
+    Chat(Case("Noor Haddad", "ORD-2058", "135.00", 3, "Visa 4242",
+              "One of the three vases in ORD-2058 is chipped. The other two are lovely."),
+         "48236",
+         ("Sorry to hear that, Noor. I can refund the chipped vase, which is $45.00, to your Visa "
+          "ending 4242. Is that all right?",
+          "Yes, just that one. Thank you!"),
+         "damaged_in_transit", "135.00"),
+]
 # fmt: on
 
 POLICY = """We refund any order within 30 days of its delivery, to the original payment method.
@@ -108,6 +138,8 @@ EARLIER_APPROVALS = [
     ("ORD-2017", "sasha", Decimal("130.00"), "The photo shows two of the four intact."),
 ]
 EARLIER_REJECTIONS = [("ORD-2014", "sasha", "The carrier has a signature and a doorstep photo.")]
+COMMENTS = [("ORD-2035", "sasha", "The carrier has opened a trace. No scan since the depot.")]
+HOLDS = [("ORD-2024", "fran", timedelta(days=5), "Waiting for the desk to reach the warehouse.")]
 
 
 def load() -> None:
@@ -144,7 +176,28 @@ def play() -> None:
             decisions.approve(waiting[order], user=team[reviewer], amount=amount, note=note)
         for order, reviewer, note in EARLIER_REJECTIONS:
             decisions.reject(waiting[order], user=team[reviewer], note=note)
+        for order, reviewer, text in COMMENTS:
+            comments.add(Action.objects.get(pk=waiting[order]), user=team[reviewer], text=text)
+        for order, reviewer, length, why in HOLDS:
+            until = timezone.localdate() + length
+            holds.place(waiting[order], user=team[reviewer], until=until, why=why)
+        for number, chat in enumerate(CHATS, start=len(CASES) + 1):
+            _relay(chat, _stock(chat.case, number))
     finish_work()
+
+
+def _relay(chat: Chat, customer: Customer) -> None:
+    run = outside.open_run(
+        Agent.objects.get(name="storefront"),
+        email=customer.email,
+        message=chat.case.message,
+        ticket_id=chat.ticket,
+        ticket_url=f"https://helpdesk.example.com/tickets/{chat.ticket}",
+    )
+    for text, role in zip(chat.turns, cycle([Message.Role.AGENT, Message.Role.CUSTOMER])):
+        outside.add_message(run.pk, role, text)
+    arguments = {"order_id": chat.case.order, "reason": chat.reason, "amount": chat.amount}
+    outside.submit(run, "issue_refund", arguments)
 
 
 def _stock(case: Case, number: int) -> Customer:

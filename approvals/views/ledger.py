@@ -15,13 +15,16 @@ from audit.spreadsheets import csv_lines
 def index(request: HttpRequest) -> HttpResponse:
     form = LedgerFilter(request.GET)
     found = form.found()
-    page = paging.stretch(form.listed(found), "-at", form.cleaned_data.get("after"))
+    # With nothing to look for, the pages go on past the horizon at no extra cost.
+    listed = found.rows if form.is_narrowed else form.every_entry()
+    page = paging.stretch(listed, "-at", form.cleaned_data.get("after"))
     prefetch_related_objects(page.rows, "action__decisions__user", "action__entries")
     context = {
         "form": form,
         "page": page,
         "rows": with_people(page.rows),
-        "horizon": found.horizon,
+        "totals_since": None if form.cleaned_data.get("q") else found.horizon,
+        "horizon": found.horizon if form.is_narrowed else None,
         "totals": ledger.totals(found.rows),
         "entries": found.rows.count(),
     }

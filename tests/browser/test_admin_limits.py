@@ -16,7 +16,7 @@ def test_an_admin_adds_a_limit_backtests_it_and_the_next_call_obeys_it(demo, sig
 
     admin.get_by_role("button", name="Backtest").click()
     result = admin.locator("#backtest-result")
-    expect(result).to_contain_text("1 of 17 recorded calls would change")
+    expect(result).to_contain_text("1 of 19 recorded calls would change")
     expect(result.get_by_role("link", name="$24.99 refund for ORD-2003")).to_be_visible()
     expect(result.locator(".chart .draft")).to_contain_text("$20")
     assert demo.sql("SELECT count(*) FROM approvals_rule") == rules_before

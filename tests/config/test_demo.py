@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.examples.demo import CASES
+from agents.examples.demo import CASES, CHATS
 from tests.config.visitors import Visitor
 from tests.support.installations import Installation, until
 
@@ -64,9 +64,9 @@ def test_it_opens_on_a_dozen_waiting_requests_that_agents_really_made(demo):
     )
     links = {each["href"] for each in sign_in(demo, "fran").get("/").find("a")}
 
-    assert len(waiting) == 12
-    assert sorted(made_by_a_step_of_a_parked_run) == sorted(waiting)
-    assert len([each for each in links if each.startswith("/approvals/")]) == 12
+    assert (len(made_by_a_step_of_a_parked_run), len(waiting)) == (12, 12 + len(CHATS))
+    assert set(made_by_a_step_of_a_parked_run) <= set(waiting)
+    assert len([each for each in links if each.startswith("/approvals/")]) == len(waiting)
 
 
 def test_init_refuses_the_demos_database(demo):
@@ -98,5 +98,5 @@ def test_ctrl_c_while_it_loads_is_quiet_and_the_next_start_has_the_whole_demo(in
     installation.start_web("demo")
 
     assert "Traceback" not in installation.log()
-    assert installation.sql("SELECT count(*) FROM agents_run") == [(len(CASES),)]
+    assert installation.sql("SELECT count(*) FROM agents_run") == [(len(CASES) + len(CHATS),)]
     assert installation.sql("SELECT count(*) FROM agents_run WHERE status = 'waiting'") == [(12,)]
