@@ -36,8 +36,8 @@ def for_action(action: Action) -> list[Allowance]:
     history = Journal(timezone.now())
     return [
         Allowance(rule, evaluation.already_used(rule, action, history), asked)
-        for rule in action.policy.rules_in_force()
-        if rule.enforced and rule.accumulates and action.tool in rule.tools and not rule.condition
+        for rule in action.policy.rules_for(action.tool)
+        if rule.enforced and rule.accumulates and not rule.condition
         if (asked := evaluation.weight(rule, action))
     ]
 

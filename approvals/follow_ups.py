@@ -9,6 +9,7 @@ from django.utils import timezone
 from approvals import answers, canonical, events, execution, signatures
 from approvals.answers import Answer
 from approvals.decisions import Invalid, NotAllowed, Overtaken
+from approvals.erasing import is_erased
 from approvals.hooks import hooks
 from approvals.judging import judge_and_route, prepare
 from approvals.locks import lock_gate, writing
@@ -41,7 +42,7 @@ def recordable_outcomes(action: Action) -> list[State]:
 
 def can_be_retried(action: Action) -> bool:
     failed = action.state in CAN_BE_RETRIED or (action.state == State.DENIED and action.retry_of_id)
-    if not failed or action.read_only or action.dry_run:
+    if not failed or action.read_only or action.dry_run or is_erased(action):
         return False
     return not (Action.objects.filter(retry_of=action).exists() or action.is_superfluous())
 
@@ -49,7 +50,7 @@ def can_be_retried(action: Action) -> bool:
 def has_lapsed(action: Action) -> bool:
     """Whether it expired and could still do some good. An agent waits for an answer only once."""
     has_effect = action.definition and not (action.read_only or action.definition.wants_answer)
-    return action.state == State.EXPIRED and bool(has_effect)
+    return action.state == State.EXPIRED and bool(has_effect) and not is_erased(action)
 
 
 def can_be_asked_again(action: Action) -> bool:
@@ -121,7 +122,7 @@ def try_again(action_id: UUID, *, user: User) -> Action:
         failed.handled_at = timezone.now()
         failed.save(update_fields=["handled_at"])
         events.RETRIED.record(failed.about, user=user, **events.summary_of(failed))
-        judge_and_route(attempt, attempt.policy.rules_in_force())
+        judge_and_route(attempt, attempt.policy.rules_for(attempt.tool))
     return attempt
 
 
@@ -141,7 +142,7 @@ def ask_again(action_id: UUID, *, user: User) -> Action:
         if asked := Action.objects.filter(retry_of=expired).first():
             return asked
         if not can_be_asked_again(expired):
-            raise Overtaken("Only an expired request for a change can be asked again.")
+            raise Overtaken("Only an expired request can be asked again, unless it was erased.")
         if expired.is_superfluous() or _is_repeated_since(expired):
             raise Overtaken(
                 "The same request has been made since, and is open or done. "
@@ -156,7 +157,7 @@ def ask_again(action_id: UUID, *, user: User) -> Action:
         expired.handled_at = timezone.now()
         expired.save(update_fields=["handled_at"])
         events.ASKED_AGAIN.record(expired.about, user=user, **events.summary_of(expired))
-        judge_and_route(request, request.policy.rules_in_force(), ask=reviewers)
+        judge_and_route(request, request.policy.rules_for(request.tool), ask=reviewers)
     return request
 
 

@@ -1,9 +1,12 @@
 from collections.abc import Iterable
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from agents.shop import pseudonyms
 from agents.shop.models import Customer
 from approvals.hooks import Person
+from audit import compiled
 
 _MOST_MATCHES = 500
 
@@ -12,8 +15,9 @@ class Customers:
     """The shop's answer to the gate's `Directory`."""
 
     def identify(self, email: str) -> str:
-        customer, _ = Customer.objects.get_or_create(email=email.strip().lower())
-        return str(customer.pk)
+        address = email.strip().lower()
+        known = _with_address.first(email=address)
+        return str(known[0] if known else pseudonyms.customer_for(address))
 
     def people(self, ids: Iterable[str]) -> dict[str, Person]:
         found = Customer.objects.filter(pk__in=set(ids) - {""})
@@ -21,7 +25,12 @@ class Customers:
 
     def search(self, text: str) -> list[str]:
         # A whole address has an index. Anything else reads every customer.
-        if exact := Customer.objects.filter(email=text.lower()).first():
-            return [str(exact.pk)]
+        if exact := _with_address.first(email=text.lower()):
+            return [str(exact[0])]
         found = Customer.objects.filter(Q(email__icontains=text) | Q(name__icontains=text))
         return [str(pk) for pk in found.values_list("pk", flat=True)[:_MOST_MATCHES]]
+
+
+@compiled.Query
+def _with_address(*, email: str) -> QuerySet[Customer, tuple[UUID]]:
+    return Customer.objects.filter(email=email).values_list("pk")

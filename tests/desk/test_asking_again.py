@@ -4,7 +4,7 @@ import pytest
 from pytest_django.asserts import assertContains
 
 from agents.shop.models import Order
-from approvals import attention, decisions, follow_ups
+from approvals import attention, decisions, erasing, follow_ups
 from approvals.models import Action
 from tests.desk.reading import post
 from tests.support.shops import fresh
@@ -79,3 +79,8 @@ def test_only_an_expired_request_can_be_asked_again(shop, waiting, sam):
     assert post(sam, waiting, "again").status_code == 409
     decisions.reject(waiting.pk, user=shop.sam, note="No.")
     assert (post(sam, waiting, "again").status_code, Action.objects.count()) == (409, 1)
+
+
+def test_an_erased_request_cannot_be_asked_again(waiting, expire, sam):
+    erasing.erase_text(Action.objects.filter(pk=expire(waiting).pk))
+    assertContains(post(sam, waiting, "again"), "unless it was erased", status_code=409)

@@ -70,9 +70,8 @@ def test_a_comment_is_redacted_logged_without_its_text_and_kept_from_the_agent(s
     post(sam, waiting, "comments", comment="They read out 4242 4242 4242 4242 by phone.")
     assertContains(shop.client(shop.aubrey).get(waiting.get_absolute_url()), "They read out")
     assert "4242 4242" not in whole_database()
-    assert "phone" not in repr(
-        [Event.objects.get(kind="action.commented").data, fresh(waiting).message]
-    )
+    assert "phone" not in repr(Event.objects.get(kind="action.commented").data)
+    assert "phone" not in fresh(waiting).message
 
 
 def test_an_empty_or_overlong_comment_is_refused(waiting, sam):

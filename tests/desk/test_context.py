@@ -9,7 +9,7 @@ from pytest_django.asserts import assertContains, assertNotContains
 
 from agents import outside
 from agents.models import Agent, Message, Run, Step
-from approvals import decisions
+from approvals import decisions, erasing
 from approvals.models import Action
 from tests.desk.reading import words_on
 from tests.support.shops import CUSTOMER
@@ -135,7 +135,7 @@ def test_pages_render_once_the_text_has_been_erased(shop, converse, sam):
     Step.objects.all().delete()
     Message.objects.all().delete()
     Run.objects.update(erased_at=timezone.now())
-    Action.objects.update(arguments={}, summary="", destination="", details=[], result=None)
+    erasing.erase_text(Action.objects.all())
     assertContains(sam.get(action.get_absolute_url()), "The conversation was erased on")
     for url in ("/?tab=decided", "/ledger/"):
         assertContains(sam.get(url), "$150.00")
