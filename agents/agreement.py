@@ -14,6 +14,9 @@ from approvals.money import BadAmount, Money
 from approvals.wording import listed
 
 _MOST_SHOWN = 3
+# In a long conversation, figures from further back tend to be about something else.
+_QUOTED_WITHIN_MESSAGES = 2
+_MOST_PRICES_ADDED = 12
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,14 @@ class Agreement:
         ]
         for role, title, lead in speakers:
             if figures := self._latest_figures(role, asked):
-                # A list of prices is a quote for their total.
-                if asked.amount not in (*figures, sum(figures)):
+                if asked.amount not in _totals(figures):
                     named = listed([_written(each, asked) for each in dict.fromkeys(figures)][:5])
                     yield Caution(title, f"{lead} {named}, but the request is for {asked}.")
                 return
 
     def _latest_figures(self, role: Message.Role, asked: Money) -> list[Decimal]:
-        said = (amounts_in(each.text, asked.currency) for each in reversed(_by(role, self.before)))
+        recent = _by(role, self.before)[-_QUOTED_WITHIN_MESSAGES:]
+        said = (amounts_in(each.text, asked.currency) for each in reversed(recent))
         quotes = [figures for found in said if (figures := list(filter(None, found)))]
         others = self._other_requests(asked) if quotes else set()
         return next((figures for figures in quotes if not set(figures) <= others), [])
@@ -94,6 +97,14 @@ class Agreement:
 
 def _by(role: Message.Role, messages: Sequence[Message]) -> list[Message]:
     return [each for each in messages if each.role == role]
+
+
+def _totals(prices: list[Decimal]) -> set[Decimal]:
+    """A list of prices is a quote for any selection from it."""
+    totals = {Decimal()}
+    for price in prices[:_MOST_PRICES_ADDED]:
+        totals |= {total + price for total in totals}
+    return {*totals, *prices, sum(prices, Decimal())}
 
 
 def _written(figure: Decimal, like: Money) -> str:

@@ -71,6 +71,8 @@ def test_a_conversation_sent_after_the_call_still_shows(converse, read):
         (["I am owed $60."], "The customer wrote $60.00, but the request is for $150.00."),
         (["Hi", "$150.00 of your $400.00?", "Yes"], None),
         (["Hi", "The lamp at $100 and the shade at $50?", "Yes"], None),
+        (["Hi", "Lamp $100, shade $50 or bulb $5?", "The first two"], None),
+        (["Hi", "Postage is $5.", "Ok", "More?", "The lamp", "Refund it?", "Yes"], None),
         (["I want $400.", "I can do $150.", "Fine"], None),
         (["Order 45 broke 3 days ago.", "Refund to Visa 4242?", "Yes"], None),
     ],
