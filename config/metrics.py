@@ -16,7 +16,9 @@ from agents.models import Run
 from approvals import attention
 from approvals.models import Action, LedgerEntry, Pause
 from approvals.models.actions import OPEN
+from approvals.outbox.models import Delivery
 from approvals.pulse import vitals
+from audit.chain import state as chain
 
 
 class Installation(Collector):
@@ -25,7 +27,10 @@ class Installation(Collector):
         yield from _open_work("actions", Action.objects.all(), "state", OPEN)
         busy = [Run.Status.QUEUED, Run.Status.RUNNING]
         yield from _open_work("runs", Run.objects.all(), "status", busy)
+        unsent = [Delivery.State.PENDING, Delivery.State.FAILED]
+        yield from _open_work("deliveries", Delivery.objects.all(), "state", unsent, "queued_at")
         yield from _last_hours_money()
+        yield from _audit_chain()
         yield _gauge("needs_attention", "Rows in Needs attention.", [], [(attention.count(),)])
         yield _gauge("pauses", "Pause switches that are on.", [], [(Pause.objects.count(),)])
 
@@ -55,13 +60,17 @@ def _vital_signs() -> Iterator[Metric]:
 
 
 def _open_work(
-    noun: str, rows: QuerySet[Any], field: str, states: Iterable[str]
+    noun: str,
+    rows: QuerySet[Any],
+    field: str,
+    states: Iterable[str],
+    since_field: str = "changed_at",
 ) -> Iterator[Metric]:
     now = timezone.now()
     # An empty state reports 0: an alert cannot tell a missing series from a failed scrape.
     found = dict.fromkeys(states, (0, now))
     in_state = rows.filter(**{f"{field}__in": list(found)}).order_by().values_list(field)
-    for state, count, since in in_state.annotate(count=Count("*"), since=Min("changed_at")):
+    for state, count, since in in_state.annotate(count=Count("*"), since=Min(since_field)):
         found[state] = (count, since)
     yield _gauge(
         noun,
@@ -74,6 +83,17 @@ def _open_work(
         f"The longest that one has had this {field}.",
         [field],
         [(state, (now - since).total_seconds()) for state, (_, since) in found.items()],
+    )
+
+
+def _audit_chain() -> Iterator[Metric]:
+    state, now = chain.current(), timezone.now()
+    yield _gauge("audit_broken", "1 if the audit log fails its proof.", [], [(state.is_broken,)])
+    yield _gauge(
+        "audit_unsealed_seconds",
+        "The age of the oldest event that is not sealed yet.",
+        [],
+        [((now - (state.unsealed_since or now)).total_seconds(),)],
     )
 
 

@@ -1,5 +1,7 @@
 """Logs, metrics and vital signs."""
 
+from typing import Any
+
 from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.environment import env
@@ -11,7 +13,7 @@ _level = env.str("COUNTERSIGN_LOG_LEVEL", "").lower() or "warning"
 if _level not in {"info", "warning", "error"}:
     raise ImproperlyConfigured(f"COUNTERSIGN_LOG_LEVEL is {_level!r}. Set info, warning or error.")
 
-LOGGING = {
+LOGGING: dict[str, Any] = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"()": "config.logs.Plain"}, "json": {"()": "config.logs.Json"}},

@@ -112,8 +112,10 @@ def test_a_signal_stops_it_cleanly_and_a_restart_signs_nobody_out(real, set_up, 
     admin = Visitor(real, "admin", set_up.password)
 
     status = real.stop("web", number)
+    sealed = real.sql("SELECT max(last_id) FROM audit_seal")
     real.start_web("serve")
 
     assert status == 0
+    assert sealed == real.sql("SELECT max(id) FROM audit_event")
     assert admin.get("/").url == f"{real.url}/"
     assert set(real.log().splitlines()) == {f"Countersign is at {real.url}/", "Stopping…"}

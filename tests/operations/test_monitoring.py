@@ -6,10 +6,13 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
+from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from approvals import pauses
 from approvals.pulse import parts, vitals
+from audit.chain import sealing
+from audit.models import Verification
 from config import events
 from tests.operations.pulses import TOO_LONG, alive_except
 from tests.support.installations import ROOT
@@ -117,6 +120,17 @@ def test_metrics_sum_the_last_hours_money_and_show_a_pause(shop, clock, scrape):
     assert metrics["ledger_last_hour_entries USD payment issue_refund"] == 2
     assert metrics["ledger_last_hour_minor_units USD payment issue_refund"] == 4299
     assert metrics["pauses"] == 1
+
+
+def test_metrics_tell_of_an_audit_log_that_is_unsealed_or_broken(clock, scrape):
+    clock.shift(90)
+    unsealed = scrape()
+    sealing.seal_or_complain()
+    Verification.objects.create(at=timezone.now(), took=TOO_LONG, events=1, problems=["Changed."])
+    broken = scrape()
+
+    assert (unsealed["audit_unsealed_seconds"] >= 90, unsealed["audit_broken"]) == (True, 0)
+    assert (broken["audit_unsealed_seconds"], broken["audit_broken"]) == (0, 1)
 
 
 def test_every_metric_is_documented(client):

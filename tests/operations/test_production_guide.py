@@ -25,9 +25,13 @@ from tests.support.installations import ROOT, Installation, administer, until
 GUIDE = (ROOT / "docs" / "production.md").read_text()
 PROCESSES = ["web", "payments", "runs", "deliveries", "beat"]
 TICKET = """
+from django.conf import settings
 from agents import runs
 User.objects.get(username="admin").groups.add(Group.objects.get(name="support"))
 runs.open_ticket(Agent.objects.get(name="refund-desk"), email="a@example.com", message="Refund")
+# Celery logs the whole of a message that it does not know, which plants a secret in a worker's log.
+from config.celery import app
+app.send_task("unheard.of", [settings.AUDIT_KEY], queue="deliveries")
 """
 
 
@@ -134,12 +138,19 @@ def test_the_guide_leads_to_a_paid_refund_that_sigterm_does_not_cut_short(operat
     until(lambda: refund.run_status() == "completed", what="the run to finish")
     assert {cookie.secure for cookie in reviewer.cookies} == {True}
     assert [site.stop(name) for name in PROCESSES] == [0] * len(PROCESSES)
-    for name in PROCESSES:
-        records = [json.loads(line) for line in site.log(name).splitlines() if line[:1] == "{"]
-        errors = {each["message"] for each in records if each["level"] != "WARNING"}
-        assert errors <= {"Service Unavailable: /readyz"}
-        assert "Traceback" not in site.log(name)
-    assert '"message": "Stopping' in site.log("web")
+    check_the_logs(site)
+
+
+def check_the_logs(site):
+    lines = [line for name in PROCESSES for line in site.log(name).splitlines() if line]
+    greetings = ("Countersign is at", "worker: Warm shutdown")
+    records = [json.loads(line) for line in lines if not line.startswith(greetings)]
+    errors = {each["message"] for each in records if each["level"] != "WARNING"}
+
+    [planted] = errors - {"Service Unavailable: /readyz"}
+    assert "unheard.of" in planted
+    assert "[redacted]" in planted
+    assert site.env["COUNTERSIGN_AUDIT_KEY"] not in "".join(lines)
 
 
 def ask_for_a_refund(site, stripe):
