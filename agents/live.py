@@ -156,7 +156,11 @@ class LiveSteps:
             step.action = action = submitted.action
             # Only the gate knows that a call is a free repeat. Going over undoes its work.
             self._budget.charge(step, 0 if submitted.replayed else action.cost_micros)
-            self._recorder.add(step, Outcome.of(action, replayed=submitted.replayed))
+            outcome = Outcome.of(action, replayed=submitted.replayed)
+            # The wait that follows records the result, which may be large.
+            self._recorder.add(
+                step, outcome.model_copy(update={"result": None}) if then_wait else outcome
+            )
             # Nobody can settle a new action before this commits, so the run can park at once.
             if then_wait and action.is_open and not (action.read_only or submitted.replayed):
                 if then_wait.notice and action.state in UNRELEASED:

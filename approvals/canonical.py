@@ -21,20 +21,26 @@ def plain(value: object, _depth: int = 0) -> Any:
         case _ if _depth > MAX_DEPTH:
             return "[nested too deeply]"
         case str():
-            return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+            return _storable(value)
         case bool() | int() | None:
             return value
         case float() if not math.isfinite(value):
             return str(value)
         case float():
             return int(Decimal(repr(value))) if value.is_integer() else value
-        case Mapping():
-            items = {plain(str(key)): plain(item, _depth + 1) for key, item in value.items()}
+        case dict() | Mapping():
+            items = {_storable(str(key)): plain(item, _depth + 1) for key, item in value.items()}
             return dict(sorted(items.items()))
         case list() | tuple():
             return [plain(item, _depth + 1) for item in value]
         case _:
             return plain(to_jsonable_python(value, serialize_unknown=True), _depth)
+
+
+def _storable(text: str) -> str:
+    if type(text) is str and text.isascii() and "\x00" not in text:
+        return text
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def encode(value: object) -> str:

@@ -131,9 +131,9 @@ def _group_of(action: Action, per: str) -> dict[str, object]:
 @compiled.Query
 def _totals(
     tally: _Tally, unset: tuple[str, ...], *, since: datetime, besides: UUID, **group: object
-) -> QuerySet[Action, tuple[str, int | None]]:
+) -> QuerySet[Action, tuple[bool, int | None]]:
     counted = tally.actions(since).filter(**group, **dict.fromkeys(unset)).exclude(pk=besides)
-    return counted.values_list("tool").annotate(total=total_of(tally))
+    return counted.values_list("dry_run").annotate(total=total_of(tally))  # One group, or none.
 
 
 def _subject_of(action: Action) -> dict[str, Any]:

@@ -101,15 +101,15 @@ def update(row: Model, /, *, only_if: Mapping[str, object] = {}, **changes: obje
 def cursor(database: BaseDatabaseWrapper | None = None) -> CursorWrapper:
     """As Django's cursor, except that PostgreSQL binds the values, and so can keep a plan."""
     database = database or connections[DEFAULT_DB_ALIAS]
-    if database.vendor != "postgresql":
+    # Django cannot log a prepared statement.
+    if database.vendor != "postgresql" or database.queries_logged:
         return database.cursor()
     import psycopg
 
     database.close_if_health_check_failed()
     database.ensure_connection()
-    wrapped = database.make_debug_cursor if database.queries_logged else database.make_cursor
     with database.wrap_database_errors:
-        return wrapped(psycopg.Cursor(database.connection))  # type: ignore[arg-type]
+        return database.make_cursor(psycopg.Cursor(database.connection))  # type: ignore[arg-type]
 
 
 class _Placeholder(Expression):

@@ -36,17 +36,25 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def flush_past_the_triggers():
-    """Django empties every table after a test that commits, which the triggers rightly refuse."""
+    """Django empties every table after a test that commits, which the triggers rightly refuse.
+
+    Deleting a few rows is far quicker than PostgreSQL's TRUNCATE, which makes every file anew.
+    """
     operations = type(connection.ops)
     flush = operations.execute_sql_flush
 
     def for_each_table(sql):
         return [each for table in APPEND_ONLY_TABLES for each in sql(connection.vendor, table)]
 
+    def deletions(self, style, tables, **options):
+        return [f"DELETE FROM {self.quote_name(table)}" for table in tables]
+
     def flush_unprotected(self, statements):
-        flush(self, [*for_each_table(unprotect_sql), *statements, *for_each_table(protect_sql)])
+        flush(self, [*for_each_table(unprotect_sql), *statements])
+        flush(self, for_each_table(protect_sql))
 
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(operations, "sql_flush", deletions)
         patch.setattr(operations, "execute_sql_flush", flush_unprotected)
         yield
 

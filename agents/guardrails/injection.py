@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _SAME_SENTENCE = r"[^.!?]{0,40}?"
 _CONTEXT_CHARACTERS = 120
+_UNTAG = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ def suspicions(text: str) -> dict[str, str]:
 
 def _as_read_by_a_model(text: str) -> str:
     """Undo the tricks that hide words from a pattern but not from a model."""
-    untagged = text.translate({0xE0000 + code: code for code in range(0x20, 0x7F)})
-    folded = unicodedata.normalize("NFKC", untagged)
-    shown = "".join(each for each in folded if unicodedata.category(each) != "Cf")
-    return re.sub(r"[^\S\n]+", " ", shown)
+    if not text.isascii():
+        folded = unicodedata.normalize("NFKC", text.translate(_UNTAG))
+        text = "".join(each for each in folded if unicodedata.category(each) != "Cf")
+    return re.sub(r"[^\S\n]+", " ", text)
 
 
 def _passage(match: re.Match[str]) -> str:

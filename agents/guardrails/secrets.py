@@ -69,7 +69,8 @@ def redact(text: str, found: Counter[str]) -> str:
     """Return `text` without its secrets, and count in `found` what was taken out."""
     for kind, pattern in _PATTERNS:
         text, times = pattern.subn(f"[redacted {kind}]", text)
-        found.update([kind] * times)
+        if times:
+            found[kind] += times
     for candidates in _CARD_CANDIDATES:
         for number in {match[1] for match in candidates.finditer(text)}:
             digits = "".join(str(int(each)) for each in number if each.isdecimal())

@@ -9,6 +9,7 @@ from config.settings.notifications import *
 from config.settings.outbound import *
 from config.settings.payments import *
 from config.settings.records import *
+from config.settings.reports import *
 from config.settings.security import *
 from config.settings.site import *
 from config.settings.work import *

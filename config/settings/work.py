@@ -59,3 +59,4 @@ def periodic(task: str, *, seconds: float, queue: str = CELERY_TASK_DEFAULT_QUEU
 
 periodic("approvals.sweep", seconds=2)
 periodic("agents.sweep", seconds=2)
+periodic("approvals.analyze", seconds=3600, queue="deliveries")

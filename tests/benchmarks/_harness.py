@@ -68,14 +68,12 @@ def report(line):
     print(line, flush=True)
 
 
-def measure(installation, *arguments):
+def measure(installation, *arguments, output=subprocess.PIPE):
     """Run `countersign`, from start-up to exit. Its progress goes to the terminal."""
     started = time.perf_counter()
     command = [installation.bin / "countersign", *arguments]
-    with subprocess.Popen(
-        command, env=installation.env, stdout=subprocess.PIPE, text=True
-    ) as child:
-        output = child.stdout.read()
+    with subprocess.Popen(command, env=installation.env, stdout=output, text=True) as child:
+        printed = child.stdout.read() if child.stdout else ""
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    return Measured(output, time.perf_counter() - started, usage.ru_maxrss // 1024)
+    return Measured(printed, time.perf_counter() - started, usage.ru_maxrss // 1024)

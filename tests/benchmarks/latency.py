@@ -3,7 +3,6 @@
 import threading
 import time
 from contextlib import contextmanager
-from urllib.parse import urlencode
 
 from django.utils import timezone
 
@@ -19,9 +18,8 @@ def approval_seconds(visitor, action_id):
     from agents.shop.models import SandboxPayment
 
     page = visitor.get(f"/approvals/{action_id}/")
-    form = {each["name"]: each["value"] for each in page.find("input") if each.get("value")}
     asked_at = timezone.now()
-    visitor._open(page.url, urlencode(form | {"decision": "approve"}).encode())
+    visitor.send(page, decision="approve")
     payment = until(SandboxPayment.objects.filter(key=action_id).first)
     time.sleep(0.05)  # Let its run end.
     return (payment.created_at - asked_at).total_seconds()

@@ -35,9 +35,15 @@ class Visitor:
     def get(self, path):
         return self._open(self._url + path)
 
+    def download(self, path):
+        with self._opener.open(self._url + path, timeout=60) as response:
+            return response.read()
+
     def submit(self, path, **typed):
         """Send the page's form, with the values that it came with and those typed."""
-        page = self.get(path)
+        return self.send(self.get(path), **typed)
+
+    def send(self, page, **typed):
         given = {each["name"]: each["value"] for each in page.find("input") if each.get("value")}
         return self._open(page.url, urlencode(given | typed).encode())
 
