@@ -50,7 +50,7 @@ class Answered(models.Model):
     reply = models.JSONField(default=dict)
 
     class Meta:
-        default_permissions: list[str] = []
+        default_permissions = ()
 
     def __str__(self) -> str:
         return self.key

@@ -1,6 +1,6 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import path, re_path
+from django.urls import URLPattern, path, re_path
 from django.utils.module_loading import autodiscover_modules
 from django.views.decorators.csrf import csrf_exempt
 
@@ -13,11 +13,11 @@ def _no_such_route(request: HttpRequest) -> HttpResponse:
 
 
 autodiscover_modules("endpoints")
-_routes, _app, _namespace = api.urls
-_routes = [each for each in _routes if each.name != "api-root"]
-_routes += [re_path("", _no_such_route, name="api-root")]
+_made, _app, _namespace = api.urls
+# Ninja's own root answers with a page. A program that mistypes a path needs JSON.
+_routes = [each for each in _made if isinstance(each, URLPattern) and each.name != "api-root"]
+_routes.append(re_path("", _no_such_route, name="api-root"))
 for _route in _routes:
-    # Each operation asks for a key instead.
-    login_not_required(_route.callback)
+    login_not_required(_route.callback)  # Each operation asks for a key instead.
 
 urlpatterns = [path("api/v1/", (_routes, _app, _namespace))]

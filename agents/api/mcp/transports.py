@@ -27,8 +27,8 @@ async def serve_stdio(
             http=http, key=key, run_id=run_id, name=uuid4().hex, ticket=ticket
         )
         server = build(lambda context: conversation)
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
         if run_id is None:  # Otherwise closing is up to whoever opened it.
             try:
                 await conversation.close()

@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                 ("reply", models.JSONField(default=dict)),
             ],
             options={
-                "default_permissions": [],
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(
