@@ -18,8 +18,8 @@ from approvals.toolbox import TOOLS, Tool
 from approvals.wording import listed
 from audit.models import Verification
 
-State = Literal["on", "off", "fixed", "unused"]
-"""A fixed control has no switch. An unused one has nothing to apply to."""
+State = Literal["on", "off", "built-in", "unused"]
+"""An unused control has nothing to apply to."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ class _Grant:
     """The enforced rules over the tool. One that is only observed protects nothing."""
 
 
-_FIXED = {
+_BUILT_IN = {
     "customer": "The customer comes from the run, and no argument can change it",
     "arguments": "Arguments are checked against a schema, and never run as code",
     "repeats": "A repeated call gets the first result, and a look-alike is denied or reviewed",
     "injection": "After text that looks like an instruction, every write needs a person",
-    "redaction": "Secrets are redacted before an agent reads or stores them",
+    "redaction": "Known kinds of secret are redacted from what a run reads and stores",
     "documents": "Policy documents are versioned, and only rules decide what is paid",
     "memory": "A hosted agent keeps nothing of its own from one run to the next",
     "versions": "Each run keeps its agent's instructions and model name, and can be replayed",
-    "terms": "A signature covers the exact terms, shown apart from the agent's words",
+    "terms": "A signature covers exact terms, shown apart from what the agent said",
     "own_ticket": "Nobody approves a ticket that they entered, and no API key can decide",
     "signed": "Calls to HTTP tools and webhooks are signed",
 }
@@ -61,7 +61,7 @@ def read(scope: Scope) -> dict[str, Control]:
         agents = agents.filter(pk=scope.run.agent_id)
     rules = {policy: policy.rules_in_force() for policy in {agent.policy for agent in agents}}
     return {
-        **{key: Control(name, "fixed") for key, name in _FIXED.items()},
+        **{key: Control(name, "built-in") for key, name in _BUILT_IN.items()},
         **_of_policies(rules),
         **_of_agents(list(agents), rules),
         **_of_installation(),
@@ -80,8 +80,8 @@ def _of_policies(rules: dict[Policy, list[Rule]]) -> dict[str, Control]:
     return {
         "grants": Control(
             "An agent can call only the tools that its policy grants",
-            "fixed",
-            " ".join(f"{each} grants {listed(sorted(each.tools)) or 'none'}." for each in policies),
+            "built-in",
+            " ".join(f"Granted in {each}: {listed(each.tools) or 'none'}." for each in policies),
         ),
         "review": _for_each(
             "Rules send high-risk calls to a person",
@@ -92,7 +92,7 @@ def _of_policies(rules: dict[Policy, list[Rule]]) -> dict[str, Control]:
             ),
         ),
         "ceiling": _for_each(
-            "Total spending has a ceiling that no approval lifts",
+            "Total spending has a ceiling, above which calls are denied",
             paying,
             lambda each: any(_is_ceiling(rule) and rule.measure == "sum" for rule in each.rules),
         ),
@@ -131,13 +131,13 @@ def _of_agents(agents: list[Agent], rules: dict[Policy, list[Rule]]) -> dict[str
         "checks": _switch(
             "No risky tool is granted without a cap or a reviewer", not problems, *problems
         ),
-        "budgets": Control("Each run has a step cap and a budget", "fixed", " ".join(budgets)),
+        "budgets": Control("Each run has a step cap and a budget", "built-in", " ".join(budgets)),
         "keys": Control(
             "An API key is stored hashed, belongs to one agent and can be revoked",
-            "fixed",
+            "built-in",
             f"Keys in use: {keys}.",
         ),
-        "pause": Control("One agent, or all, can be paused", "fixed", paused),
+        "pause": Control("One agent, or all, can be paused", "built-in", paused),
     }
 
 

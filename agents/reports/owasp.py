@@ -25,8 +25,8 @@ _RISKS = {
     ),
     "Tool Misuse and Exploitation": (
         ["grants", "checks", "ceiling", "facts", "private"],
-        "A call that is wrong but within the rules goes ahead. A tool's effect is declared by its "
-        "author and not verified.",
+        "A call that is wrong but within the rules goes ahead. A ceiling holds only in its own "
+        "currency. A tool's effect is declared by its author, and not verified.",
     ),
     "Identity and Privilege Abuse": (
         ["customer", "keys", "own_ticket", "totp", "sso"],

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -46,6 +47,23 @@ def test_a_released_call_is_posted_signed_under_its_own_id(shop, goodwill, billi
         "destination": None,
     }
     assert (shop.ledger(), LedgerEntry.objects.get().reference) == (["20.50"], "1")
+
+
+def test_the_manuals_backend_pays_once_though_its_reply_is_lost(shop, goodwill, settings, clock):
+    manual, paid = (settings.BASE_DIR / "docs/http-tools.md").read_text(), []
+    code = {"SECRET": goodwill.row.secret, "payments": {}, "pay": lambda *terms: paid.append(terms)}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], code)
+
+    def answer(handler):
+        reply = code["pay_goodwill"](handler.received.body, dict(handler.headers))
+        if len(goodwill.billing.received) > 1:
+            handler.reply(reply)
+
+    goodwill.billing.answer = answer
+    goodwill.change(key_lifetime="24 hours")
+    goodwill.send()
+    goodwill.let_time_pass(clock, rounds=2)
+    assert (paid, shop.ledger()) == ([(CUSTOMER, "20.00", "USD")], ["20.00"])
 
 
 def test_nothing_is_sent_until_a_person_signs_and_then_only_what_they_signed(shop, goodwill):

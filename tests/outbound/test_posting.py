@@ -1,12 +1,21 @@
+import ssl
 import threading
+from datetime import timedelta
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from django.utils import timezone
 from standardwebhooks import Webhook
 
 from approvals import outbound
+from approvals.outbound import posting
 from tests.support.backends import Backend
 
 SECRET = outbound.new_secret()
+DAY = timedelta(days=1)
 
 
 def post(url, **options):
@@ -54,6 +63,37 @@ def test_the_name_is_looked_up_once_so_it_cannot_change_after_the_check(backend,
     names["shop.test"] = answers.pop
     post(f"http://shop.test:{backend.port}")
     assert backend.received[0].headers["Host"] == f"shop.test:{backend.port}"
+
+
+@pytest.fixture
+def secure(backend, names, tmp_path):
+    """A receiver with a certificate of its own making for shop.test, and that certificate."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name, now = x509.Name.from_rfc4514_string("CN=shop.test"), timezone.now()
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - DAY, now + DAY)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("shop.test")]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    (pem := tmp_path / "shop.pem").write_bytes(
+        certificate.public_bytes(Encoding.PEM)
+        + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    )
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(pem)
+    names["shop.test"] = names["other.test"] = ["127.0.0.1"]
+    with Backend(tls) as running:
+        yield running, pem
+    posting._certificates.cache_clear()
+
+
+def test_a_certificate_must_be_trusted_and_made_out_to_the_name(secure, monkeypatch):
+    receiver, pem = secure
+    assert failure(outbound.NotSent, f"https://shop.test:{receiver.port}") == "unreachable"
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+    posting._certificates.cache_clear()
+    assert failure(outbound.NotSent, f"https://other.test:{receiver.port}") == "unreachable"
+    assert post(f"https://shop.test:{receiver.port}").ok
+    assert len(receiver.received) == 1
 
 
 def test_a_receiver_that_is_down_was_certainly_sent_nothing(backend):
