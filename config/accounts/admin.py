@@ -45,7 +45,7 @@ class UserAdmin(AuditedAdmin[User], auth.UserAdmin[User]):
     def save_model(
         self, request: HttpRequest, obj: User, form: ModelForm[User], change: bool
     ) -> None:
-        # Before the person's row, which a decision of theirs needs while it holds the gate.
+        # A decision then falls wholly before this change or wholly after it.
         lock_gate()
         super().save_model(request, obj, form, change)
 

@@ -1,24 +1,38 @@
 """What follows when a person's groups change, or their account is switched off or on."""
 
+from functools import partial
+
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils import timezone
 
-from approvals.judging import judge_and_route
+from approvals.judging import judge_and_route, prepare
 from approvals.locks import lock_gate, writing
 from approvals.models import Action, Decision, State
-from approvals.models.actions import UNRELEASED
+from approvals.models.actions import UNRELEASED, ActionQuerySet
 from config.accounts import sessions
 
 
 def apply_change(person: User) -> None:
+    """Call this in the transaction of the change, which holds the gate's lock."""
+    if not person.is_active:
+        # Or they would come back to life with the account.
+        sessions.end_all(person)
+    # Afterwards, because a tool may fetch its facts over the network.
+    transaction.on_commit(partial(_judge_again, person))
+
+
+def _judge_again(signer: User) -> None:
     """The gate would notice at its next judgement. Until then, nobody would be asked to sign."""
-    with writing():
-        lock_gate()
-        if not person.is_active:
-            # Or they would come back to life with the account.
-            sessions.end_all(person)
-        signed = Action.objects.filter(
-            state__in=UNRELEASED, pk__in=Decision.objects.filter(user=person).values("action")
-        )
-        for action in signed.exclude(state=State.WAITING, deadline_at__lte=timezone.now()).locked():
-            judge_and_route(action, action.policy.rules_in_force())
+    for listed in _still_open(signer):
+        prepare(listed)
+        with writing():
+            lock_gate()
+            if action := _still_open(signer).filter(pk=listed.pk).locked().first():
+                judge_and_route(action, action.policy.rules_for(action.tool))
+
+
+def _still_open(signer: User) -> ActionQuerySet:
+    signed = Decision.objects.filter(user=signer).values("action")
+    unreleased = Action.objects.filter(state__in=UNRELEASED, pk__in=signed)
+    return unreleased.exclude(state=State.WAITING, deadline_at__lte=timezone.now())

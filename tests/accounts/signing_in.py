@@ -6,7 +6,7 @@ import time
 from cryptography.hazmat.primitives.hashes import SHA1
 from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.contrib.auth.models import Group
-from django.test import Client
+from django.test import Client, TestCase
 
 from audit.log import sentence
 from audit.models import Event
@@ -53,7 +53,8 @@ def edit(shop, person, *, groups, active=True):
         "date_joined_1": "09:00",
         **({"is_active": "on"} if active else {}),
     }
-    reply = shop.client(shop.admin).post(f"/admin/auth/user/{person.pk}/change/", fields)
+    with TestCase.captureOnCommitCallbacks(execute=True):
+        reply = shop.client(shop.admin).post(f"/admin/auth/user/{person.pk}/change/", fields)
     assert reply.status_code == 302
 
 
