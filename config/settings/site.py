@@ -7,6 +7,7 @@ from config.settings.environment import BASE_DIR, env
 INSTALLED_APPS = [
     "config",
     "config.accounts",
+    "config.backups",
     "audit",
     "approvals",
     "approvals.desk",

@@ -1,0 +1,9 @@
+from audit.log import Kind
+
+BACKED_UP = Kind("installation.backed_up", "made a backup")
+RESTORED = Kind("installation.restored", "was restored from a backup that ends at {ends_at}")
+RECONCILED = Kind("installation.reconciled", "compared the restored backup with the provider")
+PAYMENT_LOST = Kind(
+    "installation.payment_lost",
+    "found its own refund {reference} of {amount} {currency} at Stripe, and not in the backup",
+)

@@ -1,0 +1,34 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from config import installation
+from config.backups import safety
+
+
+class Command(BaseCommand):
+    help = "Pause and reconcile a database that you restored yourself. Run it before you start."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--move",
+            action="store_true",
+            help="The old installation has sent nothing since the copy, and never will.",
+        )
+
+    def handle(self, *args: Any, move: bool, **options: Any) -> None:
+        installation.migrate()
+        if installation.purpose() is None:
+            raise CommandError("This database holds no installation. Restore it first.")
+        try:
+            for line in safety.make_safe(moved=move):
+                self.stdout.write(line)
+        except safety.NotReconciled as error:
+            again = "countersign after_restore" + (" --move" if move else "")
+            raise CommandError(
+                f"Paused, but not reconciled. {error} Run `{again}` before you start Countersign."
+            ) from None
+        self.stdout.write(
+            "Reconciled. Start Countersign, go through Needs attention, and then resume it on the "
+            "Agents page."
+        )

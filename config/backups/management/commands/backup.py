@@ -1,0 +1,55 @@
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+
+from approvals.locks import writing
+from audit.chain.heads import Head
+from audit.chain.sealing import CannotSeal, seal
+from audit.commands import DatabaseCommand
+from config.backups import archives, events
+
+
+class Command(DatabaseCommand):
+    help = "Write the whole installation to one file. It can be in use meanwhile."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path, help="A new file, such as countersign-monday.zip.")
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        if file.exists():
+            raise CommandError(f"{file} exists, and a backup overwrites nothing.")
+        head = self._seal()
+        try:
+            # Private from the first byte, and under its real name only when it is whole.
+            with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".partial") as draft:
+                with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                    manifest = archives.write_tables(archive)
+                    manifest.audit_head = head
+                    if not os.environ.get("COUNTERSIGN_AUDIT_KEY"):
+                        manifest.audit_key = settings.AUDIT_KEY
+                    archives.write_manifest(archive, manifest)
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, file)
+        except OSError as error:
+            raise CommandError(f"Cannot write {file}: {error.strerror}.") from error
+        with writing():
+            events.BACKED_UP.record(head=head)
+        self.stdout.write(
+            f"Wrote {sum(manifest.rows.values()):,} rows to {file}. It holds secrets and "
+            "customers' details: keep it as safe as the database."
+        )
+
+    def _seal(self) -> str:
+        try:
+            newest = seal()
+        except CannotSeal as error:
+            # A log that fails its proof is all the more worth a copy.
+            self.stderr.write(f"The audit log could not be sealed. {error}")
+            return ""
+        return str(Head.of(newest)) if newest else ""

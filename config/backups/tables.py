@@ -1,0 +1,63 @@
+"""A table as JSON Lines that either database can read back, to the microsecond.
+
+Django's `dumpdata` cuts times to milliseconds, which would break the audit proof.
+"""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from itertools import islice
+from typing import IO, Any
+
+import orjson
+from django.db import connection, connections
+from django.db.models import Field, JSONField, Model, TextField
+from django.db.models.functions import Cast
+
+_BATCH = 1000
+
+
+def write(model: type[Model], file: IO[bytes]) -> int:
+    """Write the column names and then each row, and return the number of rows."""
+    fields = model._meta.concrete_fields
+    file.write(orjson.dumps([field.column for field in fields]) + b"\n")
+    # As text, JSON keeps its large numbers, and its null stays apart from SQL's.
+    values = [
+        Cast(each.attname, TextField()) if isinstance(each, JSONField) else each.attname
+        for each in fields
+    ]
+    count = 0
+    for row in model._base_manager.order_by("pk").values_list(*values).iterator(_BATCH):
+        file.write(orjson.dumps(row, default=_as_text) + b"\n")
+        count += 1
+    return count
+
+
+def read(model: type[Model], file: Iterable[bytes]) -> int:
+    """Insert what `write` wrote, in SQL so that no default or `auto_now` replaces a value."""
+    rows = map(orjson.loads, file)
+    by_column = {field.column: field for field in model._meta.concrete_fields}
+    fields = [by_column[column] for column in next(rows)]
+    database, count = connections["default"], 0
+    table, *columns = map(
+        connection.ops.quote_name, [model._meta.db_table, *(str(each.column) for each in fields)]
+    )
+    insert = (
+        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(fields))})"  # noqa: S608 - the names are the models'
+    )
+
+    def stored(field: "Field[Any, Any]", value: Any) -> Any:
+        if value is None or isinstance(field, JSONField):
+            return value
+        return field.get_db_prep_save(field.to_python(value), database)
+
+    with database.cursor() as cursor:
+        if model._base_manager.exists():
+            cursor.execute(f"DELETE FROM {table}")  # noqa: S608 - rows that a migration put there
+        while batch := list(islice(rows, _BATCH)):
+            cursor.executemany(insert, [list(map(stored, fields, row)) for row in batch])
+            count += len(batch)
+    return count
+
+
+def _as_text(value: object) -> str:
+    return b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)

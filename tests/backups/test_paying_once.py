@@ -1,0 +1,175 @@
+"""The backup is older than the payments. The provider's own list is the judge."""
+
+from datetime import timedelta
+from decimal import Decimal
+from unittest.mock import patch
+
+import pytest
+from django.core.management import CommandError
+from pytest_django.asserts import assertContains
+
+from agents import runs
+from agents.models import Agent
+from agents.shop.models import PaymentSettings
+from approvals import attention, decisions, follow_ups, pauses
+from approvals.models import Action, Pause, State
+from audit.chain import heads
+from audit.chain.sealing import seal
+from audit.chain.verifying import verify
+from config.backups import doubts
+from tests.backups.conftest import restore, run
+from tests.support.shops import CUSTOMER, fresh
+
+pytestmark = pytest.mark.both_setups
+
+
+def order_at(stripe, shop):
+    return shop.order("400", payment_id=stripe.charge(40000)["id"])
+
+
+def resume(shop):
+    pauses.resume(user=shop.fran)
+    shop.sweep()
+
+
+@pytest.mark.parametrize("age", [timedelta(hours=1), timedelta(days=2), timedelta(days=60)])
+def test_what_stripe_paid_since_the_backup_is_posted_and_not_paid_again(
+    shop, stripe, file, clock, age
+):
+    released = shop.refund(order_at(stripe, shop), "25")
+    waiting, lowered = (shop.refund(order_at(stripe, shop), "150") for _ in range(2))
+    run("backup", file)
+    decisions.approve(waiting.pk, user=shop.sam)
+    decisions.approve(lowered.pk, user=shop.sam, amount=Decimal(120))
+    shop.work()
+    clock.shift(age)
+
+    assert restore(file).count("sent since the backup, and not again") == 3
+    assert Pause.objects.get().agent == pauses.EVERYTHING
+    resume(shop)
+    assert {fresh(each).state for each in (released, waiting, lowered)} == {State.SUCCEEDED}
+    assert (sorted(stripe.paid), len(stripe.posts)) == ([2500, 12000, 15000], 3)
+    assert sorted(shop.ledger()) == ["120.00", "150.00", "25.00"]
+    assert attention.count() == 0
+
+
+def test_what_stripe_never_paid_is_paid_once_after_resuming(shop, stripe, file, clock):
+    action = shop.refund(order_at(stripe, shop), "150")
+    decisions.approve(action.pk, user=shop.sam)
+    run("backup", file)
+    restore(file)
+    shop.sweep()
+    assert (fresh(action).code, stripe.paid) == ("paused", [])
+    resume(shop)
+    clock.shift(60)
+    shop.sweep()
+    assert stripe.paid == [15000]
+
+
+def test_a_ticket_that_the_backup_never_saw_needs_a_person_if_it_comes_again(shop, stripe, file):
+    order, untouched = order_at(stripe, shop), order_at(stripe, shop)
+    run("backup", file)
+    shop.paid_refund(order, "25")
+    assert f"not in the ledger: $25.00 for {order.pk}" in restore(file)
+    resume(shop)
+    assert fresh(order).refunded_elsewhere_minor == 2500
+    again = shop.refund(order, "25")
+    assert (again.state, again.code) == (State.WAITING, "restored")
+    assert shop.refund(untouched, "25").state == State.RELEASED
+
+
+def test_a_run_that_had_not_started_asks_a_person_before_it_acts(shop, file):
+    PaymentSettings.objects.update(fallback="person")
+    ticket = {"order_id": shop.order("25").pk}
+    agent = Agent.objects.get(name="refund-desk")
+    queued = runs.open_ticket(agent, email=CUSTOMER, message="Refund.", input=ticket, user=None)
+    run("backup", file)
+    restore(file)
+    resume(shop)
+    assert (fresh(queued).waiting_for.state, queued.waiting_for.code) == (State.WAITING, "restored")
+
+
+@pytest.mark.parametrize(("protected", "outcome"), [(True, "restored"), (False, "needs_person")])
+def test_where_no_list_can_be_read_a_released_call_is_left_to_a_person(
+    shop, file, clock, protected, outcome
+):
+    PaymentSettings.objects.update(fallback="person")
+    action = shop.refund(shop.order("25"))
+    run("backup", file)
+    step = doubts.doubt_work_under_way if protected else list
+    with patch.object(doubts, "doubt_work_under_way", step):
+        printed = restore(file)
+    resume(shop)
+    clock.shift(60)
+    shop.sweep()
+    assert fresh(action).code == outcome
+    if protected:
+        assert f"{action.pk}  check by hand" in printed
+        assert "may have been done since" in attention.cause_of(action)
+        follow_ups.record_outcome(
+            action.pk, user=shop.fran, outcome="succeeded", note="At the bank.", reference="B-1"
+        )
+        assert shop.ledger() == ["25.00"]
+
+
+def test_whoever_is_about_to_approve_or_pay_by_hand_is_warned(shop, file):
+    PaymentSettings.objects.update(fallback="person")
+    by_hand, waiting = shop.refund(shop.order("25")), shop.refund(shop.order("150"))
+    shop.work()
+    run("backup", file)
+    restore(file)
+    for action in (by_hand, waiting):
+        page = shop.client(shop.fran).get(action.get_absolute_url())
+        assertContains(page, "may have been done since")
+
+
+def test_with_stripe_down_it_stays_paused_and_the_step_can_be_repeated(shop, stripe, file, clock):
+    action = shop.refund(order_at(stripe, shop), "25")
+    run("backup", file)
+    shop.work()
+    clock.shift(timedelta(days=60))
+    stripe.down = True
+    with pytest.raises(CommandError, match=r"Paused, but not reconciled\. Stripe did not answer"):
+        restore(file)
+    assert fresh(action).code == "paused"
+    stripe.down = False
+    run("after_restore")
+    assert (fresh(action).state, stripe.paid) == (State.SUCCEEDED, [2500])
+
+
+def test_a_missing_stripe_key_is_not_taken_for_agreement(shop, stripe, file, settings):
+    shop.refund(order_at(stripe, shop), "25")
+    run("backup", file)
+    settings.STRIPE_API_KEY = ""
+    with pytest.raises(CommandError, match="Set STRIPE_API_KEY"):
+        restore(file)
+
+
+def test_a_database_restored_by_other_means_gets_the_same_step(shop, stripe, settings):
+    charge = stripe.charge(40000)
+    action = shop.refund(shop.order("400", payment_id=charge["id"]), "150")
+    session = shop.client(shop.sam)
+    seal()
+    # What the lost hours left behind: a refund, and the head of a longer log.
+    stripe.refund(charge, 15000, {"countersign_action": str(action.pk)})
+    settings.AUDIT_HEAD_FILE.write_text(str(heads.Head(99, 999, "0" * 64)))
+    assert verify().problems
+
+    run("after_restore")
+    assert (fresh(action).state, shop.ledger(), stripe.posts) == (State.SUCCEEDED, ["150.00"], [])
+    assert Pause.objects.exists()
+    assert session.get("/").status_code == 302
+    assert verify().problems == []
+
+
+def test_a_move_puts_nothing_in_doubt_and_needs_a_paused_source(shop, file, tmp_path):
+    PaymentSettings.objects.update(fallback="person")
+    shop.refund(shop.order("25"))
+    run("backup", unpaused := tmp_path / "unpaused.zip")
+    pauses.pause(user=shop.fran)
+    run("backup", file)
+    with pytest.raises(CommandError, match="taken while everything was paused"):
+        restore(unpaused, "--move")
+    run("restore", file, "--move")
+    resume(shop)
+    assert Action.objects.get().is_by_hand
