@@ -143,7 +143,7 @@ def test_the_page_makes_as_many_queries_for_many_events_as_for_few(shop):
         sealing.seal()
         with CaptureQueriesContext(connection) as queries:
             client.get("/audit/", {"customer": "maya", "actor": "fran"})
-        counts.append((len(queries), sum('"audit_' in each["sql"] for each in queries)))
+        counts.append((len(queries), sum('"audit_' in str(each["sql"]) for each in queries)))
     assert counts[1] == counts[2]
     assert counts[2][1] == 4
 
