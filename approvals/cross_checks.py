@@ -58,7 +58,7 @@ def _disagreements(
     ours = _columns(records, kind_field, F("amount_minor"), F("currency"), no_data, shared)
     theirs = _columns(logged, "kind", no_amount, Value(""), Cast("data", TextField()), shared)
     # One statement, so that a change committed meanwhile is on both sides or on neither.
-    both = unconverted(ours.union(theirs, all=True).order_by("request"))
+    both = unconverted(ours.union(theirs, all=True).order_by("request", "id"))
     for request, found in groupby(both, itemgetter(0)):
         unpaired: list[tuple[object, int]] = []
         said: list[tuple[object, int]] = []

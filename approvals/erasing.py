@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import QuerySet
-
 from approvals.models import Action, Note, Observation, Resolution, Rule
+from approvals.models.actions import ActionQuerySet
 
 ERASED = "[erased]"
 kept_in_plans: set[str] = set()
@@ -23,7 +22,7 @@ def is_erased(action: Action) -> bool:
     return action.summary == ERASED
 
 
-def erase_text(actions: QuerySet[Action]) -> None:
+def erase_text(actions: ActionQuerySet) -> None:
     """Call this in a transaction. It leaves each action's state, amount, subject and times."""
     conditions = Rule.objects.values_list("condition", flat=True)
     # A word that a rule looks for is the shop's own, and a backtest still needs it.
@@ -34,7 +33,7 @@ def erase_text(actions: QuerySet[Action]) -> None:
     Observation.objects.filter(action__in=actions).update(message=ERASED)
 
 
-def erase_notes(actions: QuerySet[Action]) -> None:
+def erase_notes(actions: ActionQuerySet) -> None:
     Note.objects.filter(decision__action__in=actions).delete()
     Resolution.objects.filter(action__in=actions).update(note=ERASED)
 

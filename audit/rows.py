@@ -49,7 +49,7 @@ def rows(events: QuerySet[Event], *, most: int | None = None) -> Generator[Row, 
     for pk, at, kind, by, user_id, agent, run, action, *rest in unconverted(columns[:most]):
         if is_sqlite:
             run, action = run and _dashed(run), action and _dashed(action)
-        yield Row(pk, moment(at), kind, by, user_id, agent, run, action, *rest)
+        yield Row._make((pk, moment(at), kind, by, user_id, agent, run, action, *rest))
 
 
 def unconverted(values: QuerySet[Any, Any]) -> Iterator[tuple[Any, ...]]:
@@ -72,6 +72,7 @@ def _sqlite_moment(stored: Any) -> str:
     return f"{stored.replace(' ', 'T', 1)}+00:00"
 
 
+@lru_cache(maxsize=1024)
 def _dashed(digits: str) -> str:
     return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 

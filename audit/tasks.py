@@ -1,6 +1,7 @@
 import logging
 
 from celery import shared_task
+from django.core.cache import cache
 from django.utils import timezone
 
 from audit.chain import sealing, verifying
@@ -10,6 +11,8 @@ logger = logging.getLogger(__name__)
 
 # However long the log grows, checking it takes about a hundredth of one thread's time.
 _REST_FACTOR = 100
+_LONGEST_CHECK_SECONDS = 3600
+_CHECKING = "audit.verifying"
 
 
 @shared_task(name="audit.seal")
@@ -22,7 +25,13 @@ def verify() -> None:
     last = Verification.objects.first()
     if last and last.at <= timezone.now() < last.at + last.took * _REST_FACTOR:
         return
-    report = verifying.verify()
-    report.save()
+    # A long check outlasts the beat's interval, and must not be joined by others.
+    if not cache.add(_CHECKING, True, timeout=_LONGEST_CHECK_SECONDS):
+        return
+    try:
+        report = verifying.verify()
+        report.save()
+    finally:
+        cache.delete(_CHECKING)
     for problem in report.problems:
         logger.error("The audit log failed verification. %s", problem)

@@ -13,6 +13,7 @@ from approvals import erasing
 from approvals.hooks import Person, hooks
 from approvals.locks import lock_gate, writing
 from approvals.models import Action
+from approvals.models.actions import ActionQuerySet
 from audit.log import About
 
 _MOST_CAUSES = 20
@@ -54,7 +55,7 @@ class Holdings:
         return Run.objects.filter(Q(customer=self.customer) | Q(pk__in=others))
 
     @property
-    def calls(self) -> QuerySet[Action]:
+    def calls(self) -> ActionQuerySet:
         return Action.objects.filter(customer=self.customer)
 
     @property

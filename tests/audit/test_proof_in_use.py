@@ -89,6 +89,19 @@ def test_a_long_check_is_followed_by_a_long_rest(shop, clock):
         assert (Verification.objects.get().events != 7) == is_repeated
 
 
+def test_a_check_under_way_is_not_joined_by_another(shop, monkeypatch):
+    started = []
+
+    def overtaken_by_the_next_beat():
+        started.append(True)
+        tasks.verify()
+        return verify()
+
+    monkeypatch.setattr("audit.chain.verifying.verify", overtaken_by_the_next_beat)
+    tasks.verify()
+    assert (len(started), Verification.objects.count()) == (1, 1)
+
+
 @pytest.mark.both_setups
 def test_after_a_change_of_key_the_log_is_sealed_anew_and_says_so(shop, settings):
     former = audit("head")[1].strip()
