@@ -79,7 +79,7 @@ def _disagreements(
 def _columns(
     rows: QuerySet[Any], kind: str, minor: Any, currency: Any, data: Any, shared: tuple[str, ...]
 ) -> QuerySet[Any, Any]:
-    named = rows.order_by().annotate(request=Cast("action_id", TextField()))
+    named: QuerySet[Any] = rows.order_by().annotate(request=Cast("action_id", TextField()))
     return named.values_list("request", "id", kind, minor, currency, data, *shared)
 
 

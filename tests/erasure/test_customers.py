@@ -67,7 +67,9 @@ def test_every_page_and_command_still_works(shop, history):
     client, evaluation = shop.client(shop.admin), Evaluation.objects.get()
     lists = "/ /?tab=decided /?tab=attention /runs/ /ledger/ /ledger/export.csv /orders/ /evals/"
     rows = [evaluation, *Run.objects.all(), *Action.objects.all()]
-    for path in [*lists.split(), "/audit/?routine=on", *(each.get_absolute_url() for each in rows)]:
+    reports = ["/overview/", "/governance/", "/audit/?routine=on"]
+    reports += [f"/runs/{run.pk}/governance/" for run in Run.objects.all()]
+    for path in [*lists.split(), *reports, *(each.get_absolute_url() for each in rows)]:
         assert client.get(path).status_code == 200, path
     assert {line.split()[1] for line in command("replay", "--all").splitlines()} == {"erased"}
     for run in json.loads(command("traces", "list", "--json")):
