@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
-from django.core.wsgi import get_wsgi_application
+from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import DatabaseError
 
 from approvals.pulse import parts, vitals
@@ -89,7 +89,7 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
     with ExitStack() as stack:
         try:
             server = DrainingServer(
-                get_wsgi_application(),
+                get_internal_wsgi_application(),
                 host=host,
                 port=port,
                 threads=settings.WEB_THREADS,

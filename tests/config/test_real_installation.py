@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 import stat
 from dataclasses import dataclass
 from subprocess import CompletedProcess
@@ -97,6 +98,17 @@ def test_the_generated_secret_key_is_private_and_stays_the_same(real, set_up):
     assert stat.S_IMODE(key.parent.stat().st_mode) == 0o700
     assert len(set_up.first_secret) >= 50
     assert key.read_text() == set_up.first_secret
+
+
+def test_a_head_request_gets_no_body_to_spoil_the_next_reply(real):
+    with socket.create_connection(("127.0.0.1", real.port), timeout=60) as client:
+        client.sendall(
+            b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+        )
+        head, get, body = client.makefile("rb").read().split(b"\r\n\r\n")
+
+    assert (head[:12], get[:12], body) == (b"HTTP/1.1 200", b"HTTP/1.1 200", b"ok\n")
 
 
 def test_a_port_in_use_is_named(real):
