@@ -39,11 +39,9 @@ class EndpointAdmin(AuditedAdmin[Endpoint]):
             return ["name", "url", "secret", *settings]
         return ["name", *settings]
 
-    def response_add(
-        self, request: HttpRequest, obj: Endpoint, post_url_continue: str | None = None
-    ) -> Any:
+    def response_post_save_add(self, request: HttpRequest, obj: Endpoint) -> Any:
         self.message_user(request, f"Open “{obj}” to copy its signing secret.")
-        return super().response_add(request, obj, post_url_continue)
+        return super().response_post_save_add(request, obj)
 
     @admin.display(description="agent")
     def for_agent(self, endpoint: Endpoint) -> str:

@@ -23,6 +23,6 @@ def addressed(
         # All mail goes through one server.
         receiver=f"{chat.CARRIER}-{recipient.pk}" if is_channel else mail.CARRIER,
         recipient=str(recipient),
-        topic=notice.topic[:200],
+        topic=notice.topic,
         payload=notice.model_dump(mode="json", exclude_defaults=True),
     )

@@ -1,5 +1,6 @@
 """What a notification is about. It is put into words only as it is sent, so it is never stale."""
 
+from collections import Counter
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -30,5 +31,6 @@ class Notice(BaseModel):
 
     @property
     def topic(self) -> str:
-        counts = [f"{each.occasion} ({len(each.action_ids)})" for each in self.requests]
-        return ", ".join(counts) or (f"alarm ({len(self.alarms)})" if self.alarms else "test")
+        counts = Counter(each.occasion for each in self.requests for _ in each.action_ids)
+        counts.update(Occasion.ALARM for _ in self.alarms)
+        return ", ".join(f"{occasion} ({count})" for occasion, count in counts.items()) or "test"

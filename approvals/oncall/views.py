@@ -7,10 +7,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals import wording
-from approvals.locks import writing
 from approvals.models.policies import MAY_REVIEW
 from approvals.oncall import roster, shifts
 from approvals.oncall.addressing import addressed
+from approvals.outbox import upkeep
 from approvals.pages import TeamRequest
 
 
@@ -61,8 +61,7 @@ def send_test(request: TeamRequest) -> HttpResponse:
     if not shifts.groups_of(request.user).exists():
         raise PermissionDenied("Only people who review requests are sent mail.")
     if settings.EMAIL_URL and request.user.email:
-        with writing():
-            addressed(request.user, is_test=True).save()
+        upkeep.queue_at_once([addressed(request.user, is_test=True)])
         messages.success(request, f"A test is on its way to {request.user.email}.")
     else:
         messages.error(request, "That needs a mail server and your email address. Ask an admin.")

@@ -8,13 +8,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from approvals.locks import writing
-from approvals.outbox import sending, upkeep
+from approvals.outbox import upkeep
 from approvals.outbox.models import Delivery
 from approvals.outbox.wording import messages
 from audit.admin_bases import ReadOnlyAdmin
 
-_SUMMARY = ["created_at", "topic", "recipient", "state", "attempts", "problem", "due_at"]
+_SUMMARY = ["created_at", "topic", "recipient", "state", "attempts", "problem"]
 
 
 @admin.register(Delivery)
@@ -23,7 +22,7 @@ class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
     list_filter = ["state", "carrier"]
     search_fields = ["topic", "recipient"]
     ordering = ["-created_at"]
-    fields = ["id", *_SUMMARY, "tried_at", "content"]
+    fields = ["id", *_SUMMARY, "tried_at", "due_at", "content"]
     actions = ["send_again", "dismiss"]
 
     def has_repeat_permission(self, request: HttpRequest) -> bool:
@@ -45,10 +44,8 @@ class DeliveryAdmin(ReadOnlyAdmin[Delivery]):
 
 
 def send_tests(tests: list[Delivery]) -> str:
-    """Queue these, even for a receiver at rest, and say where an admin will see the result."""
-    with writing():
-        Delivery.objects.bulk_create(tests)
-        sending.wake([each.receiver for each in tests])
+    """Queue these, and say where an admin will see the result."""
+    upkeep.queue_at_once(tests)
     return format_html(
         '{} will be sent in a moment. <a href="{}">The delivery log</a> shows the result.',
         messages(len(tests)),

@@ -40,6 +40,13 @@ def erase(customer: str) -> None:
         Delivery.objects.filter(customer=customer).delete()
 
 
+def queue_at_once(deliveries: list[Delivery]) -> None:
+    """For a person who waits for the result: even a receiver at rest is tried."""
+    with writing():
+        Delivery.objects.bulk_create(deliveries)
+        sending.wake([each.receiver for each in deliveries])
+
+
 def send_again(deliveries: QuerySet[Delivery], *, user: User) -> int:
     now = timezone.now()
     with writing():

@@ -16,6 +16,7 @@ from approvals.outbox.carriers import CARRIERS
 from approvals.outbox.models import Delivery
 from audit.log import sentence
 from audit.models import Event
+from config.celery import app
 from tests.support.backends import Backend
 from tests.support.deliveries import deliver
 from tests.support.shops import fresh
@@ -105,6 +106,21 @@ def test_a_busy_receiver_gives_its_worker_back_after_a_turn(backend, endpoint, c
     receiver = queue(endpoint).receiver
     assert (sending.deliver_to(receiver), len(backend.received)) == (True, 1)
     assert (sending.deliver_to(receiver), len(backend.received)) == (False, 2)
+
+
+def test_the_sweep_asks_for_turns_until_all_is_sent(backend, endpoint, clock, monkeypatch):
+    backend.answer = lambda handler: (clock.shift(sending.TURN), handler.reply({}))
+    monkeypatch.setattr(tasks.deliver, "apply_async", lambda args, expires: tasks.deliver(*args))
+    queue(endpoint)
+    queue(endpoint)
+    tasks.sweep()
+    assert states() == ["delivered"] * 2
+
+
+def test_no_task_that_sends_or_watches_runs_on_the_payments_queue():
+    app.loader.import_default_modules()
+    ours = [name for name in app.tasks if name.startswith(("outbox.", "oncall."))]
+    assert {app.amqp.router.route({}, name)["queue"].name for name in ours} == {"deliveries"}
 
 
 def test_a_dead_workers_message_is_sent_again_once_its_lease_ends(
