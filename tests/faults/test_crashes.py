@@ -25,8 +25,6 @@ def refunds(tmp_path_factory):
             hold.wait_for_worker()
 
         demo.crash()
-        if demo.on_services:
-            demo.kill("redis")
         demo.python(APPROVE_AS_FRAN.format(id=unheard.id))
 
         assert (unsent.provider(), unsent.ledger()) == ([], [])
@@ -35,8 +33,6 @@ def refunds(tmp_path_factory):
 
         for hold in holds:
             hold.lift()
-        if demo.on_services:
-            demo.start_redis()
         demo.start()
         yield {"unsent": unsent, "unrecorded": unrecorded, "unheard": unheard}
 

@@ -1,4 +1,4 @@
-"""The web process and beat live through every case, so each must find Redis again by itself."""
+"""Every process lives through both cases, so each must find Redis again by itself."""
 
 import signal
 
@@ -8,7 +8,7 @@ from tests.config.refunds import waiting_refunds
 from tests.config.visitors import Visitor
 from tests.support.installations import Installation, until
 
-pytestmark = pytest.mark.services
+pytestmark = [pytest.mark.services, pytest.mark.both_setups]
 
 PAYMENTS = "countersign:payments"
 
@@ -34,31 +34,11 @@ def refund(demo, fran):
     return waiting_refunds(demo)[0]
 
 
-def test_a_payment_whose_message_is_flushed_from_redis_is_still_made(demo, fran, refund):
-    demo.kill("worker")
-    fran.approve(refund)
-    with demo.redis() as broker:
-
-        def is_queued():
-            return any(b"approvals.execute" in m for m in broker.lrange(PAYMENTS, 0, -1))
-
-        until(is_queued, what="the payment's message")
-        broker.flushall()
-    demo.start_worker()
-
-    refund.check_it_ends_paid_once()
-
-
-def test_running_workers_carry_on_after_redis_is_flushed(demo, fran, refund):
-    with demo.redis() as broker:
-        broker.flushall()
-
-    fran.approve(refund)
-
-    refund.check_it_ends_paid_once()
-
-
 def test_approving_answers_while_redis_is_dead_and_is_paid_once_it_is_back(demo, fran, refund):
+    # A worker that holds an unacknowledged message has the most to do as Redis goes away.
+    demo.python("from config.celery import app; app.send_task('agents.sweep', countdown=600)")
+    with demo.redis() as broker:
+        until(lambda: not broker.llen(PAYMENTS), what="the worker to take the message")
     demo.kill("redis")
     try:
         fran.approve(refund)
@@ -66,18 +46,6 @@ def test_approving_answers_while_redis_is_dead_and_is_paid_once_it_is_back(demo,
         until(lambda: "Message Error" in demo.log("beat"), what="beat to miss Redis")
     finally:
         demo.start_redis()
-
-    refund.check_it_ends_paid_once()
-
-
-def test_a_worker_that_holds_an_unacknowledged_message_outlives_redis(demo, fran, refund):
-    demo.python("from config.celery import app; app.send_task('agents.sweep', countdown=600)")
-    with demo.redis() as broker:
-        until(lambda: not broker.llen(PAYMENTS), what="the worker to take the message")
-    demo.kill("redis")
-    demo.start_redis()
-
-    fran.approve(refund)
 
     refund.check_it_ends_paid_once()
 

@@ -2,12 +2,17 @@
 
 from functools import partial
 
+import pytest
+
 from agents import runner, runs
 from agents.models import Agent, Run
+from agents.shop import sandbox
 from approvals import execution
 from approvals.models import Action, State
-from tests.faults.races import ACTION_CHANGE, RUN_CHANGE, interrupted, times_entered, together
+from tests.faults.races import ACTION_CHANGE, RUN_CHANGE, times_entered, together
 from tests.support.shops import CUSTOMER, fresh
+
+pytestmark = pytest.mark.both_setups
 
 
 def test_two_workers_given_one_payment_send_it_once(shop):
@@ -20,11 +25,15 @@ def test_two_workers_given_one_payment_send_it_once(shop):
     assert shop.ledger() == shop.provider() == ["40.00"]
 
 
-def test_a_payment_that_is_with_the_provider_is_not_sent_by_a_second_worker(shop):
-    action = shop.refund(shop.order("40"))
-    execute = partial(execution.execute, action.pk)
+def test_a_payment_that_is_with_the_provider_is_not_sent_by_a_second_worker(shop, monkeypatch):
+    action, pay = shop.refund(shop.order("40")), sandbox.pay
 
-    interrupted(execute, before='SELECT .* FROM "shop_sandboxpayment"', by=execute)
+    def pay_as_a_second_worker_starts(**terms):
+        execution.execute(action.pk)
+        return pay(**terms)
+
+    monkeypatch.setattr(sandbox, "pay", pay_as_a_second_worker_starts)
+    execution.execute(action.pk)
 
     assert times_entered(action, State.EXECUTING) == fresh(action).attempts == 1
     assert shop.ledger() == shop.provider() == ["40.00"]

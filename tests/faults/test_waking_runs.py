@@ -5,27 +5,43 @@ from functools import partial
 import pytest
 
 from agents import runner, runs
-from agents.models import Agent, Run
+from agents.models import Run
+from agents.shop.tools import issue_refund
 from approvals import decisions, execution
 from approvals.models import Action
 from tests.faults.races import RUN_CHANGE, interrupted
+from tests.support.agents import install, replies
 from tests.support.shops import CUSTOMER, fresh
 
-PARKING = rf"{RUN_CHANGE}.* {Run.Status.WAITING} "
-STARTING_TO_WAIT = 'INSERT INTO "agents_message" '
+pytestmark = pytest.mark.both_setups
+
+PARKING = rf"{RUN_CHANGE}.* {Run.Status.WAITING}\b"
 
 
-def open_ticket(order):
-    agent = Agent.objects.get(name="refund-desk")
-    return runs.open_ticket(agent, email=CUSTOMER, message="Broken.", input={"order_id": order.pk})
+@pytest.fixture
+def open_ticket(shop, monkeypatch):
+    """For an agent that parks in a later commit than the one that makes its request."""
+
+    def open_ticket(total, meanwhile=lambda: None):
+        order = shop.order(total)
+
+        def refund_then_wait(run):
+            refund = run.submit(issue_refund, {"order_id": order.pk, "reason": "other"})
+            meanwhile()
+            run.reply(run.wait(refund).status)
+
+        agent = install(shop, monkeypatch, refund_then_wait)
+        return runs.open_ticket(agent, email=CUSTOMER, message="Broken.")
+
+    return open_ticket
 
 
-def last_reply(run):
-    return run.messages.last().text
+def reject(shop):
+    decisions.reject(Action.objects.writes().get().pk, user=shop.sam, note="Signed for.")
 
 
-def test_a_refund_paid_while_its_run_is_parking_wakes_the_run(shop):
-    run = open_ticket(shop.order("40"))
+def test_a_refund_paid_while_its_run_is_parking_wakes_the_run(shop, open_ticket):
+    run = open_ticket("40")
 
     def pay():
         execution.execute(Action.objects.writes().get().pk)
@@ -33,19 +49,21 @@ def test_a_refund_paid_while_its_run_is_parking_wakes_the_run(shop):
     interrupted(partial(runner.advance, run.pk), before=PARKING, by=pay)
     shop.work()
 
-    assert fresh(run).status == Run.Status.COMPLETED
-    assert "$40.00 has been issued" in last_reply(run)
+    assert (fresh(run).status, replies(run)) == (Run.Status.COMPLETED, ["succeeded"])
 
 
-@pytest.mark.parametrize("moment", [STARTING_TO_WAIT, PARKING], ids=["just before", "during"])
-def test_a_rejection_as_its_run_parks_reaches_the_run(shop, moment):
-    run = open_ticket(shop.order("150"))
+def test_a_rejection_while_its_run_is_parking_wakes_the_run(shop, open_ticket):
+    run = open_ticket("150")
 
-    def reject():
-        decisions.reject(Action.objects.writes().get().pk, user=shop.sam, note="Signed for.")
-
-    interrupted(partial(runner.advance, run.pk), before=moment, by=reject)
+    interrupted(partial(runner.advance, run.pk), before=PARKING, by=partial(reject, shop))
     shop.work()
 
-    assert fresh(run).status == Run.Status.COMPLETED
-    assert "could not approve it" in last_reply(run)
+    assert (fresh(run).status, replies(run)) == (Run.Status.COMPLETED, ["rejected"])
+
+
+def test_a_rejection_just_before_its_run_would_park_is_read_at_once(shop, open_ticket):
+    run = open_ticket("150", meanwhile=partial(reject, shop))
+
+    runner.advance(run.pk)
+
+    assert (fresh(run).status, replies(run)) == (Run.Status.COMPLETED, ["rejected"])
