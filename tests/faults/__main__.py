@@ -7,18 +7,18 @@ import signal
 import sys
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 from random import Random
 
 from tests.faults.drill import verdict, workload
 from tests.faults.drill.fleet import Fleet
-from tests.faults.drill.report import Result, table
+from tests.faults.drill.report import Result, figures, table
 from tests.faults.drill.rounds import ROUNDS
 from tests.faults.drill.running import Drill, Stalled
 from tests.support.postgres import postgres_folder
 
-FEWEST_TICKETS = 66
+# Enough for every fault to meet work.
+FEWEST_TICKETS = 68
 
 
 def main():
@@ -53,24 +53,12 @@ def play(this_round, size, seed, folder):
             case = drill.play()
         except Stalled as stall:
             sys.exit(f"\nFAILED\n{this_round.name}: {stall} {fleet.open_work()}")
-    ends = Counter(request.state for request in case.books.requests)
     quitters = [f"{name} ended by itself" for name in fleet.quitters]
     return Result(
         name=this_round.name,
         is_control=not this_round.is_protected,
         strikes=drill.strikes(),
-        figures={
-            "refunds asked for": len(case.accepted),
-            "paid, by the provider's record": len(case.squared.paid),
-            "rejected": ends["rejected"],
-            "denied or held by a limit": sum(map(len, verdict.stopped_by_limits(case).values())),
-            "denied as a look-alike": sum(r.code == "duplicate_open" for r in case.books.requests),
-            "left waiting for a signature": ends["waiting"],
-            "left unknown, in Needs attention": ends["unknown"],
-            "  of which the provider had paid": len(case.books.paid) - len(case.books.ledger),
-            "runs failed, in Needs attention": Counter(case.books.runs.values())["failed"],
-            "seconds": round(time.monotonic() - started_at),
-        },
+        figures=figures(case) | {"seconds": round(time.monotonic() - started_at)},
         breaches=verdict.breaches(case) | {"workers that quit": quitters},
     )
 
@@ -78,7 +66,7 @@ def play(this_round, size, seed, folder):
 def _options():
     parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
     parser.add_argument(
-        "--refunds", type=int, default=2600, help="How many to ask for, over the protected rounds."
+        "--refunds", type=int, default=2700, help="How many to ask for, over the protected rounds."
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rounds", nargs="+", choices=ROUNDS, default=list(ROUNDS))

@@ -15,8 +15,8 @@ PAID_AT = 10
 STORY = [
     ("signed", "ann", 600_00, "succeeded"),
     ("small", "ann", 20_00, "succeeded"),
-    ("third", "ann", 30_00, "denied"),
-    ("unheard", "bob", 40_00, "unknown"),
+    ("unheard", "ann", 40_00, "unknown"),
+    ("fourth", "ann", 30_00, "denied"),
     ("capped", "cy", 90_00, "denied"),
 ]
 
@@ -109,7 +109,7 @@ def test_an_amount_that_nobody_asked_for_has_no_authority(case):
     assert "paid without authority" in broken(case)
 
 
-@pytest.mark.parametrize("name", ["third", "capped"])
+@pytest.mark.parametrize("name", ["fourth", "capped"])
 def test_a_payment_past_either_limit_is_seen(case, name):
     also_pay(case, payment(name))
 

@@ -57,11 +57,16 @@ def read_books(fleet, people, workload):
         "SELECT action_id::text, username FROM approvals_decision"
         " JOIN auth_user ON auth_user.id = user_id ORDER BY 1, 2"
     )
+    runs = dict(fleet.rows("SELECT id::text, status FROM agents_run"))
+    attention = people.needing_attention(
+        {each.id for each in requests if each.state in ("unknown", "approved")},
+        {run for run, status in runs.items() if status == "failed"},
+    )
     return Books(
         paid=[(payment(refund), refund["at"]) for refund in fleet.refunds()],
         ledger=[Payment(*row) for row in ledger],
         requests=[Request(*row) for row in requests],
-        runs=dict(fleet.rows("SELECT id::text, status FROM agents_run")),
+        runs=runs,
         decisions=[tuple(row) for row in decisions],
-        attention=people.needing_attention(),
+        attention=attention,
     )

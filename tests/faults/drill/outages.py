@@ -6,7 +6,9 @@ from contextlib import contextmanager
 
 from tests.faults.drill.fleet import WEBS
 
-PAYING = "SELECT 1 FROM approvals_action WHERE state = 'executing' AND NOT read_only"
+RUNS_QUEUE = "countersign:runs"
+PAYING = "SELECT id FROM approvals_action WHERE state = 'executing' AND NOT read_only"
+QUEUED = "SELECT id FROM agents_run WHERE status = 'queued'"
 RUNNING = "SELECT id, claims FROM agents_run WHERE status = 'running'"
 
 
@@ -21,9 +23,7 @@ def kill_runs_worker(drill):
 def kill_web(drill):
     name = drill.random.choice(WEBS)
     drill.wait_until_serving(name)
-    drill.send_more()
-    time.sleep(drill.random.uniform(0, 0.05))
-    met_work = drill.is_sending()
+    met_work = _at_a_busy_moment(drill)
     drill.fleet.signal(name, signal.SIGKILL)
     return met_work
 
@@ -35,16 +35,11 @@ def kill_beat(drill):
 
 
 def freeze_runs_worker(drill):
-    drill.send_more()
-    if not drill.catch(RUNNING):
-        return False
-    with _frozen(drill, "runs"):
-        if not (held := set(drill.fleet.rows(RUNNING))):
-            return False
+    with _caught(drill, "runs", RUNNING) as held:
         drill.wait(
             lambda: not held & set(drill.fleet.rows(RUNNING)), "a frozen worker to lose its runs"
         )
-    return True
+    return bool(held)
 
 
 def flush_redis(drill):
@@ -93,18 +88,37 @@ OUTAGES = {
 }
 
 
-def _kill(drill, name, is_working):
-    drill.send_more()
-    if not drill.catch(is_working):
-        return False
-    drill.fleet.signal(name, signal.SIGKILL)
-    return True
+def _kill(drill, name, work):
+    with _caught(drill, name, work) as held:
+        if held:
+            drill.fleet.signal(name, signal.SIGKILL)
+    return bool(held)
 
 
 def _at_a_busy_moment(drill):
     drill.send_more()
-    time.sleep(drill.random.uniform(0.05, 0.3))
+    time.sleep(drill.random.uniform(0, 0.05))
     return drill.is_sending() or drill.backlog() > 0
+
+
+@contextmanager
+def _caught(drill, name, work):
+    """Freeze a worker again and again, until it is caught with work in hand or none is left."""
+    held, abandoned = set(), set(drill.fleet.rows(work))
+    drill.send_more()
+
+    def is_caught():
+        drill.fleet.signal(name, signal.SIGSTOP)
+        held.update(set(drill.fleet.rows(work)) - abandoned)
+        if not held:
+            drill.fleet.signal(name, signal.SIGCONT)
+        return held or not (drill.is_sending() or drill.backlog())
+
+    try:
+        drill.wait(is_caught, f"the {name} worker to work", every=0.005)
+        yield held
+    finally:
+        drill.fleet.signal(name, signal.SIGCONT)
 
 
 @contextmanager
@@ -119,9 +133,13 @@ def _frozen(drill, name):
 @contextmanager
 def _messages_piled_up(drill):
     """An idle worker takes each message at once, which would leave nothing in Redis to lose."""
-    with _frozen(drill, "runs"):
-        drill.send_more()
-        drill.wait(lambda: not drill.is_sending(), "tickets to be taken")
+
+    def has_messages():
         with drill.fleet.redis() as broker:
-            waiting = broker.lrange("countersign:runs", 0, -1)
-        yield any(b"agents.advance" in message for message in waiting)
+            return any(b"agents.advance" in each for each in broker.lrange(RUNS_QUEUE, 0, -1))
+
+    drill.send_more()
+    with _frozen(drill, "runs"):
+        drill.wait(lambda: not drill.is_sending(), "tickets to be taken")
+        drill.wait(lambda: has_messages() or not drill.fleet.rows(QUEUED), "a run's message")
+        yield has_messages()

@@ -1,8 +1,9 @@
 """The table that the drill prints, and what makes it fail."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from tests.faults.drill.verdict import TWICE
+from tests.faults.drill.verdict import TWICE, stopped_by_limits
 
 _MOST_SHOWN = 5
 
@@ -22,6 +23,24 @@ class Result:
                 yield from (f"{promise}: {line}" for line in lines[:_MOST_SHOWN])
         elif not self.breaches[TWICE]:
             yield "nothing was paid twice with the protection off, so the drill proves nothing"
+
+
+def figures(case):
+    requests = case.books.requests
+    ends, codes = Counter(each.state for each in requests), Counter(each.code for each in requests)
+    unknown = {each.id for each in requests if each.state == "unknown"}
+    paid = {payment.action for payment, _ in case.books.paid}
+    return {
+        "refunds asked for": len(case.accepted),
+        "paid, by the provider's record": len(case.squared.paid),
+        "rejected": ends["rejected"],
+        **{f"stopped by {limit}": len(ids) for limit, ids in stopped_by_limits(case).items()},
+        "denied as a look-alike": codes["duplicate_open"],
+        "left waiting for a signature": ends["waiting"],
+        "left unknown, in Needs attention": len(unknown),
+        "  of which the provider had paid": len(unknown & paid),
+        "runs failed, in Needs attention": Counter(case.books.runs.values())["failed"],
+    }
 
 
 def table(results):

@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 180
 # These cost no restart, so a long round can afford more of them.
 CHEAP = [wire for wire in Wire if wire not in FREEZES and "web" not in wire]
 CONTROL = [Wire.LOSE_REPLY, Wire.KILL_AFTER_CALL]
-MOST_SENDS = 5
+MOST_SENDS = 5  # After which Countersign only looks a payment up.
 
 
 class Stalled(Exception):
@@ -31,8 +31,8 @@ class Drill:
         self._round, self._workload = this_round, workload
         self._unsent = deque(workload.tickets)
         self._cycles = max(1, round(len(self._unsent) / TICKETS_A_CYCLE))
-        # A fifth of the tickets is kept back, for faults that must be dealt again.
-        self._batch = max(4, len(self._unsent) * 4 // 5 // self._cycles // len(KILLS | OUTAGES))
+        # Some tickets are kept back: for faults that must be dealt again, and for the daily cap.
+        self._batch = max(4, len(self._unsent) * 7 // 10 // self._cycles // len(KILLS | OUTAGES))
         self._struck = Counter()
         self._entering, self._reviewing = [], {}
         self._freezes = Freezes(fleet)
@@ -52,7 +52,7 @@ class Drill:
                 self.wait_until_serving(name)
             self._people.sign_in()
             for _ in range(self._cycles):
-                self._cycle() if self._round.is_protected else self._arm(CONTROL * 2)
+                self._cycle()
             while self._unsent:
                 self.send_more()
             books = self._settled_books(self._may_stay_unknown)
@@ -96,15 +96,6 @@ class Drill:
         )
         return count
 
-    def catch(self, query):
-        """Return the moment that the query finds a row, or False once there is no work left."""
-        self.wait(
-            lambda: self.fleet.rows(query) or not (self.is_sending() or self.backlog()),
-            "a worker to work",
-            every=0.01,
-        )
-        return bool(self.fleet.rows(query))
-
     def wait_until_serving(self, name):
         self.wait(lambda: self.fleet.is_listening(name), f"{name} to serve")
 
@@ -127,8 +118,11 @@ class Drill:
         return answer
 
     def _cycle(self):
-        # Kills come first, as a restart would hide a process that an outage had left hanging.
+        if not self._round.is_protected:
+            self._arm(CONTROL * 2)
+            return
         extra = CHEAP * (2 if self._cycles > 1 else 0)
+        # Kills come first, as a restart would hide a process that an outage had left hanging.
         self._deal(KILLS, [wire for wire in Wire if wire not in FREEZES] + extra)
         self._deal(OUTAGES, FREEZES)
         self.wait(lambda: not (self.is_sending() or self.backlog()), "work to go on after outages")

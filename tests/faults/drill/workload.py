@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 GROUPS = {"sam": "support", "sasha": "support", "finn": "finance", "aubrey": "auditors"}
 # The standard policy, restated in cents: above so much for one order, this group must sign.
 SIGNS_ABOVE = {"support": 100_00, "finance": 500_00}
-MOST_FOR_A_CUSTOMER = 2
+MOST_FOR_A_CUSTOMER = 3
 # So large that the provider's own ceiling never hides a duplicate.
 ORDER_TOTAL = 10_000_00
 

@@ -1,0 +1,19 @@
+"""The short version of `make faults`: every fault once, against Stripe as it is."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.installations import ROOT
+
+pytestmark = [pytest.mark.services, pytest.mark.both_setups]
+
+
+def test_the_promises_hold_under_every_fault():
+    command = [sys.executable, "-m", "tests.faults", "--refunds", "68", "--rounds", "keys"]
+
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Every promise held." in done.stdout
