@@ -11,13 +11,16 @@ from pytest_django.asserts import assertContains
 from agents import runs
 from agents.models import Agent
 from agents.shop.models import PaymentSettings
+from agents.shop.setup import over
 from approvals import attention, decisions, follow_ups, pauses
+from approvals.calls import Receipt
 from approvals.models import Action, Pause, State
 from audit.chain import heads
 from audit.chain.sealing import seal
 from audit.chain.verifying import verify
 from config.backups import doubts
 from tests.backups.conftest import restore, run
+from tests.support import tools
 from tests.support.shops import CUSTOMER, fresh
 
 pytestmark = pytest.mark.both_setups
@@ -110,6 +113,32 @@ def test_where_no_list_can_be_read_a_released_call_is_left_to_a_person(
             action.pk, user=shop.fran, outcome="succeeded", note="At the bank.", reference="B-1"
         )
         assert shop.ledger() == ["25.00"]
+
+
+def test_a_call_to_a_receiver_is_only_looked_up_and_never_sent(shop, receiver, file, clock):
+    for tool in (tools.pay_with_key, tools.pay_and_look_up):
+        shop.grant(tool)
+        shop.rule(tool.name, **over("100"), outcome="deny")
+    receiver.answers = [TimeoutError()]
+    interrupted = shop.submit("pay_with_key", {"amount": "8"}).action
+    shop.work()
+    released = shop.submit("pay_and_look_up", {"amount": "9"}).action
+    run("backup", file)
+    receiver.sent, receiver.on_file = [], Receipt(reference="paid since")
+    restore(file)
+    resume(shop)
+    clock.shift(timedelta(hours=1))
+    shop.sweep()
+    assert (fresh(interrupted).state, fresh(released).state) == (State.UNKNOWN, State.SUCCEEDED)
+    assert (receiver.sent, shop.ledger()) == ([], ["9.00"])
+
+
+def test_the_added_rule_is_no_cover_for_a_tool_that_had_none(shop, file):
+    shop.grant(tools.pay_blind)
+    shop.refund(shop.order("150"))
+    run("backup", file)
+    restore(file)
+    assert shop.submit("pay_blind", {"amount": "9"}).action.code == "not_covered"
 
 
 def test_whoever_is_about_to_approve_or_pay_by_hand_is_warned(shop, file):

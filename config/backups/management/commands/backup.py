@@ -26,16 +26,11 @@ class Command(DatabaseCommand):
         head = self._seal()
         try:
             # Private from the first byte, and under its real name only when it is whole.
-            with tempfile.NamedTemporaryFile(dir=file.parent, suffix=".partial") as draft:
-                with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                    manifest = archives.write_tables(archive)
-                    manifest.audit_head = head
-                    if not os.environ.get("COUNTERSIGN_AUDIT_KEY"):
-                        manifest.audit_key = settings.AUDIT_KEY
-                    archives.write_manifest(archive, manifest)
-                draft.flush()
-                os.fsync(draft.fileno())
-                os.link(draft.name, file)
+            with tempfile.TemporaryDirectory(dir=file.parent, suffix=".partial") as folder:
+                draft = Path(folder, file.name)
+                draft.touch(mode=0o600)
+                manifest = _write(draft, head=head)
+                draft.rename(file)
         except OSError as error:
             raise CommandError(f"Cannot write {file}: {error.strerror}.") from error
         with writing():
@@ -53,3 +48,16 @@ class Command(DatabaseCommand):
             self.stderr.write(f"The audit log could not be sealed. {error}")
             return ""
         return str(Head.of(newest)) if newest else ""
+
+
+def _write(path: Path, *, head: str) -> archives.Manifest:
+    with path.open("wb") as file:
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            manifest = archives.write_tables(archive)
+            manifest.audit_head = head
+            if not os.environ.get("COUNTERSIGN_AUDIT_KEY"):
+                manifest.audit_key = settings.AUDIT_KEY
+            archives.write_manifest(archive, manifest)
+        file.flush()
+        os.fsync(file.fileno())
+    return manifest
