@@ -25,7 +25,8 @@ def may_use_password(user: User) -> bool:
 
 
 def proved_identity_just_now(request: HttpRequest) -> bool:
-    proofs = get_authentication_records(request, request.user)
+    user = request.user
+    proofs = get_authentication_records(request, user) if user.is_authenticated else []
     return bool(proofs) and time.time() - proofs[-1]["at"] < _FRESH_SECONDS
 
 

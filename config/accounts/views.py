@@ -49,7 +49,7 @@ def second_step(request: HttpRequest) -> HttpResponse:
     # allauth takes a form without a code for a security key's, which is not on offer.
     if request.method == "POST" and "code" not in request.POST:
         return redirect("mfa_authenticate")
-    return cast(HttpResponse, mfa.authenticate(request))
+    return mfa.authenticate(request)
 
 
 @require_safe
