@@ -1,9 +1,6 @@
 """Needs attention: whatever will not finish by itself, with its cause."""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import or_
-from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -27,10 +24,13 @@ _ENDED_BADLY = (
     & Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED])
 )
 _PAID_TWICE = _UNHANDLED & Q(code=PAID_TWICE, state=State.SUCCEEDED)
+_SIGNERS_CHECKED = 500
+"""Who can sign is costly to work out, so a long queue is checked only at its front."""
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
 
 
 def count() -> int:
+    """Exact up to `paging.MOST_COUNTED`."""
     return sum(source.count() for source in _sources())
 
 
@@ -41,8 +41,9 @@ def oldest(most: int) -> list[Stuck]:
 
 def cause_of(action: Action) -> str:
     """Why the action is stuck; empty if it is not."""
-    is_stuck = Action.objects.filter(reduce(or_, _ways()), pk=action.pk).exists()
-    return _cause(action) if is_stuck else ""
+    is_waiting = action.state == State.WAITING
+    stuck = _unsignable() if is_waiting else _stalled() | _ENDED_BADLY | _PAID_TWICE
+    return _cause(action) if Action.objects.filter(stuck, pk=action.pk).exists() else ""
 
 
 def mark_handled(action_id: UUID, *, user: User) -> None:
@@ -87,24 +88,24 @@ def _row(action: Action) -> Stuck:
 
 
 def _sources() -> list[StuckSource]:
+    waiting = Action.objects.filter(state=State.WAITING).order_by("deadline_at")
+    unsignable = _unsignable() & Q(pk__in=waiting.values("pk")[:_SIGNERS_CHECKED])
     # Apart, each has an index to itself. Joined by OR, they can cost a scan of every action.
-    return [*(_StuckActions(Action.objects.filter(way)) for way in _ways()), *hooks.stuck]
+    ways = [_stalled(), _ENDED_BADLY, _PAID_TWICE, unsignable]
+    return [*(_StuckActions(Action.objects.filter(way)) for way in ways), *hooks.stuck]
 
 
-def _ways() -> list[Q]:
-    """The ways in which an action is stuck. None is stuck in two."""
+def _stalled() -> Q:
     stalled_before = timezone.now() - settings.STALLED_AFTER
-    return [
+    return (
         Q(state__in=[State.APPROVED, State.PENDING, State.UNKNOWN])
         | Q(state=State.RELEASED, attempts__gt=0)
-        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before),
-        _ENDED_BADLY,
-        _PAID_TWICE,
-        Q(Exists(_groups_with_nobody_to_sign()), state=State.WAITING),
-    ]
+        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
+    )
 
 
-def _groups_with_nobody_to_sign() -> QuerySet[Any]:
+def _unsignable() -> Q:
+    """Whether a waiting action needs a group in which nobody is left to sign."""
     signed = Decision.objects.filter(
         action=OuterRef(OuterRef("action")), terms=F("action__terms"), user=OuterRef("pk")
     )
@@ -119,7 +120,7 @@ def _groups_with_nobody_to_sign() -> QuerySet[Any]:
         "entered_by": Coalesce(F("action__requester"), 0),
         "retried_by": Coalesce(F("action__retried_by"), 0),
     }
-    return awaited.annotate(**barred).exclude(Exists(able))
+    return paging.has(awaited.annotate(**barred).exclude(Exists(able)))
 
 
 def _cause(action: Action) -> str:

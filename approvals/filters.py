@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from django import forms
 from django.contrib.auth.models import Group, User
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 
@@ -118,7 +118,7 @@ class WaitingFilter(InboxFilter):
         actions = inbox.mine(self.user) if self.tab == "mine" else inbox.waiting()
         actions = actions.filter(_equal(wanted, "agent", "tool"), self._only())
         if wanted["group"]:
-            actions = actions.filter(awaiting__name=wanted["group"])
+            actions = actions.filter(inbox.needing({Group.objects.get(name=wanted["group"]).pk}))
         return Found(actions.filter(searching.anywhere(wanted["q"])) if wanted["q"] else actions)
 
     def _only(self) -> Q:
@@ -175,8 +175,8 @@ class DecidedFilter(InboxFilter):
         decisions = Decision.objects.filter(action=OuterRef("pk"))
         return {
             "": Q(),
-            "me": Q(Exists(decisions.filter(user=self.user))),
-            "person": Q(Exists(decisions)),
+            "me": paging.has(decisions.filter(user=self.user)),
+            "person": paging.has(decisions),
             "rule": Q(deadline_at=None),
         }[self.cleaned_data["by"]]
 

@@ -1,18 +1,18 @@
 """Which requests each tab of the inbox lists."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Count, Exists, OuterRef, Q, prefetch_related_objects
+from django.db.models import Count, OuterRef, Q
 
 from approvals import attention, paging, signatures
 from approvals.desk import claims, holds
 from approvals.desk.models import Claim, Comment, Hold
-from approvals.hooks import Person
 from approvals.models import Action, Decision, State
 from approvals.models.actions import ActionQuerySet
-from approvals.pages import with_people
 
 UNLISTED = ["arguments", "facts", "details", "plan", "findings", "result"]
 """The large columns, which no list shows."""
@@ -22,15 +22,17 @@ def waiting() -> ActionQuerySet:
     return Action.objects.filter(state=State.WAITING)
 
 
+def needing(group_ids: set[int]) -> Q:
+    awaited = Action.awaiting.through.objects.filter(action=OuterRef("pk"))
+    return paging.has(awaited.filter(group__in=group_ids)) if group_ids else Q(pk__in=[])
+
+
 def mine(user: User) -> ActionQuerySet:
     """The waiting requests that need a signature this person can give, and are not held."""
-    awaited = Action.awaiting.through.objects.filter(
-        action=OuterRef("pk"), group__in=signatures.group_ids(user)
-    )
     signed = Decision.objects.filter(action=OuterRef("pk"), user=user, terms=OuterRef("terms"))
     return (
         waiting()
-        .filter(Exists(awaited), ~Exists(signed))
+        .filter(needing(signatures.group_ids(user)), ~paging.has(signed))
         .exclude(pk__in=holds.standing().values("action"))
         .exclude(Q(requester=user) | Q(retried_by=user))
     )
@@ -63,32 +65,35 @@ def next_for(user: User, *, after: Action | None) -> Action | None:
 @dataclass(frozen=True)
 class Row:
     action: Action
-    person: Person | None
+    needs: list[str]
+    deciders: list[str]
     claim: Claim | None
     hold: Hold | None
-    comments: int
-    can_reject: bool
 
 
-def rows(actions: Sequence[Action], user: User) -> list[Row]:
-    prefetch_related_objects(actions, "awaiting", "decisions__user")
-    ids = [each.pk for each in actions]
-    claimed = {
-        each.action_id: each for each in claims.live().filter(action__in=ids).select_related("user")
-    }
-    held = holds.standing().in_bulk(ids)
-    said = Comment.objects.filter(action__in=ids).order_by().values_list("action")
-    comments = dict(said.annotate(Count("pk")))
-    groups = signatures.group_ids(user)
+def rows(actions: Sequence[Action]) -> list[Row]:
+    """Where each request stands. Plain values are far quicker to read than prefetched models."""
+    waits = [each.pk for each in actions if each.state == State.WAITING]
+    awaited = Action.awaiting.through.objects.filter(action__in=waits).order_by("group")
+    needs = _by_action(awaited.values_list("action", "group__name"))
+    signed = Decision.objects.filter(action__in={each.pk for each in actions} - set(waits))
+    deciders = _by_action(signed.values_list("action", "user__username"))
+    live = claims.live().filter(action__in=waits).select_related("user")
+    claimed = {each.action_id: each for each in live}
+    held = holds.standing().in_bulk(waits)
     return [
-        Row(
-            action=action,
-            person=person,
-            claim=claimed.get(action.pk),
-            hold=held.get(action.pk),
-            comments=comments.get(action.pk, 0),
-            can_reject=action.state == State.WAITING
-            and any(group.pk in groups for group in action.awaiting.all()),
-        )
-        for action, person in with_people(actions)
+        Row(each, needs[each.pk], deciders[each.pk], claimed.get(each.pk), held.get(each.pk))
+        for each in actions
     ]
+
+
+def comment_counts(actions: Sequence[Action]) -> dict[UUID, int]:
+    comments = Comment.objects.filter(action__in=actions).order_by()
+    return dict(comments.values_list("action").annotate(Count("pk")))
+
+
+def _by_action(names: Iterable[tuple[UUID, str]]) -> dict[UUID, list[str]]:
+    found: dict[UUID, list[str]] = defaultdict(list)
+    for action_id, name in dict.fromkeys(names):
+        found[action_id].append(name)
+    return found

@@ -6,13 +6,14 @@ from typing import Any, Generic, TypeVar
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from approvals.pages import PAGE_SIZE
 
 M = TypeVar("M", bound=Model)
 
-MOST_COUNTED = 10_000
+MOST_COUNTED = 1_000
 REACH = 5_000
 """How many of the latest rows a filter with no index looks through, unless asked for all."""
 
@@ -84,6 +85,14 @@ def horizon(rows: QuerySet[Any], field: str) -> datetime | None:
     """How far back the latest `REACH` rows go. None if there are no more than that."""
     edge = rows.order_by(f"-{field}").values_list(field, flat=True)[REACH - 1 : REACH + 1]
     return edge[0] if len(edge) == 2 else None
+
+
+def has(related: QuerySet[Any]) -> Q:
+    """Like `Exists`, but looked up row by row, so that a list stops as soon as it has enough.
+
+    PostgreSQL turns EXISTS into a join, and may then read the whole history of the other table.
+    """
+    return Q(IsNull(Subquery(related.order_by().values("pk")[:1]), False))
 
 
 def count(rows: QuerySet[Any]) -> int:

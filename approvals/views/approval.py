@@ -99,7 +99,7 @@ def page(
         "form": form,
         # After a change of terms, the amount they typed may no longer mean what they meant.
         "typed_amount": form["amount"].data if form["terms"].data == action.terms else "",
-        "has_presets": RejectionReason.objects.exists,
+        "has_presets": RejectionReason.objects.exists(),
         "panels": _panels(request, action),
         "record": record,
         "cautions": list(cautions.about(action, record)) if is_undecided else [],

@@ -16,6 +16,7 @@ from approvals.desk import bulk
 from approvals.desk.models import RejectionReason
 from approvals.filters import DecidedFilter, InboxFilter, WaitingFilter
 from approvals.forms import BulkRejectionForm, InboxPoll
+from approvals.hooks import hooks
 from approvals.models import Action
 from approvals.pages import PAGE_SIZE, TeamRequest, with_people
 
@@ -41,7 +42,7 @@ def changes(request: TeamRequest) -> HttpResponse:
         listed = _filter(request).found().rows
         arrived = listed.filter(changed_at__gt=poll.cleaned_data["since"]).exclude(pk__in=shown)
         actions = list(Action.objects.filter(pk__in=shown).defer(*inbox.UNLISTED))
-        context |= {"new": paging.count(arrived), "rows": inbox.rows(actions, request.user)}
+        context |= {"new": paging.count(arrived), "rows": inbox.rows(actions)}
     return render(request, "approvals/_inbox_changes.html", context)
 
 
@@ -78,15 +79,21 @@ def _list(
     found = form.found()
     actions = found.rows.defer(*inbox.UNLISTED)
     page = paging.stretch(actions, form.order, form.cleaned_data.get("after"))
-    rows = inbox.rows(page.rows, request.user)
+    rows, comments = inbox.rows(page.rows), inbox.comment_counts(page.rows)
+    people = hooks.customers.people(each.customer for each in page.rows)
+    groups = set(request.user.groups.values_list("name", flat=True))
+    rejectable = {row.action.pk for row in rows if groups.intersection(row.needs)}
     context |= {
         "form": form,
         "page": page,
-        "rows": rows,
+        "rows": [
+            (row, people.get(row.action.customer), comments.get(row.action.pk)) for row in rows
+        ],
+        "rejectable": rejectable,
         "horizon": found.horizon,
         "rejection": rejection,
-        "can_reject": rejection.is_bound or any(row.can_reject for row in rows),
-        "has_presets": RejectionReason.objects.exists,
+        "can_reject": rejection.is_bound or bool(rejectable),
+        "has_presets": RejectionReason.objects.exists(),
     }
     return render(request, "approvals/inbox.html", context, status=status)
 

@@ -41,5 +41,5 @@ def every_page(page, *starts):
 
 
 def _is_page(page, url):
-    reply = page.request.head(url, max_redirects=0)
+    reply = page.request.get(url, max_redirects=0)
     return reply.status == 200 and reply.headers["content-type"].startswith("text/html")

@@ -3,7 +3,7 @@ from django.utils.html import strip_tags
 
 def listed(client, **query):
     """The orders in the inbox, from the top."""
-    return [row.action.subject for row in client.get("/", query).context["rows"]]
+    return [row.action.subject for row, _, _ in client.get("/", query).context["rows"]]
 
 
 def post(client, action, route, **fields):
