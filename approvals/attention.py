@@ -15,6 +15,7 @@ from approvals.locks import writing
 from approvals.models import Action, Decision, State
 from approvals.models.actions import PAID_TWICE
 from approvals.wording import listed
+from audit import compiled
 
 _UNHANDLED = Q(read_only=False, handled_at=None)
 # SQLite uses the index `action_unhandled` only if the query spells out its condition.
@@ -24,7 +25,8 @@ _ENDED_BADLY = (
     & Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED])
 )
 _PAID_TWICE = _UNHANDLED & Q(code=PAID_TWICE, state=State.SUCCEEDED)
-_SIGNERS_CHECKED = 500
+_UNHANDLED_END = _ENDED_BADLY | _PAID_TWICE
+_SIGNERS_CHECKED = 200
 """Who can sign is costly to work out, so a long queue is checked only at its front."""
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
 
@@ -41,15 +43,17 @@ def oldest(most: int) -> list[Stuck]:
 
 def cause_of(action: Action) -> str:
     """Why the action is stuck; empty if it is not."""
-    is_waiting = action.state == State.WAITING
-    stuck = _unsignable() if is_waiting else _stalled() | _ENDED_BADLY | _PAID_TWICE
-    return _cause(action) if Action.objects.filter(stuck, pk=action.pk).exists() else ""
+    if action.state == State.WAITING:
+        is_stuck = bool(_unsignable_by_id(pk=action.pk))
+    else:
+        is_stuck = Action.objects.filter(_stalled() | _UNHANDLED_END, pk=action.pk).exists()
+    return _cause(action) if is_stuck else ""
 
 
 def mark_handled(action_id: UUID, *, user: User) -> None:
     """A person has followed up a call that ended badly. Open calls cannot be dismissed."""
     with writing():
-        unhandled = Action.objects.filter(_ENDED_BADLY | _PAID_TWICE, pk=action_id)
+        unhandled = Action.objects.filter(_UNHANDLED_END, pk=action_id)
         if action := unhandled.locked().first():
             action.handled_at = timezone.now()
             action.save(update_fields=["handled_at"])
@@ -88,8 +92,7 @@ def _row(action: Action) -> Stuck:
 
 
 def _sources() -> list[StuckSource]:
-    waiting = Action.objects.filter(state=State.WAITING).order_by("deadline_at")
-    unsignable = _unsignable() & Q(pk__in=waiting.values("pk")[:_SIGNERS_CHECKED])
+    unsignable = Q(pk__in=[pk for (pk,) in _unsignable_at_the_front()])
     # Apart, each has an index to itself. Joined by OR, they can cost a scan of every action.
     ways = [_stalled(), _ENDED_BADLY, _PAID_TWICE, unsignable]
     return [*(_StuckActions(Action.objects.filter(way)) for way in ways), *hooks.stuck]
@@ -102,6 +105,19 @@ def _stalled() -> Q:
         | Q(state=State.RELEASED, attempts__gt=0)
         | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
     )
+
+
+# Open pages ask every few seconds, and this query takes longer to build than to answer.
+@compiled.Query
+def _unsignable_at_the_front() -> QuerySet[Action, tuple[UUID]]:
+    waiting = Action.objects.filter(state=State.WAITING).order_by("deadline_at")
+    front = waiting.values("pk")[:_SIGNERS_CHECKED]
+    return Action.objects.filter(_unsignable(), pk__in=front).values_list("pk")
+
+
+@compiled.Query
+def _unsignable_by_id(*, pk: UUID) -> QuerySet[Action, tuple[UUID]]:
+    return Action.objects.filter(_unsignable(), pk=pk).values_list("pk")
 
 
 def _unsignable() -> Q:

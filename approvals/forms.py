@@ -5,8 +5,7 @@ from django import forms
 
 from approvals.desk.models import RejectionReason
 from approvals.money import BadAmount, positive_amount
-from approvals.pages import PAGE_SIZE
-from approvals.paging import MomentField
+from approvals.paging import PAGE_SIZE, MomentField
 
 LONGEST_NOTE = 2000
 

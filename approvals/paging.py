@@ -9,10 +9,9 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
-from approvals.pages import PAGE_SIZE
-
 M = TypeVar("M", bound=Model)
 
+PAGE_SIZE = 30
 MOST_COUNTED = 1_000
 REACH = 5_000
 """How many of the latest rows a filter with no index looks through, unless asked for all."""

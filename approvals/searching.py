@@ -5,17 +5,28 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from approvals.hooks import hooks
+from approvals.models import Action
 
 _MOST_ORDERS = 500
 
 
 def anywhere(text: str) -> Q:
-    """Reads every row that it is applied to."""
-    return Q(subject__icontains=text) | Q(customer__in=hooks.customers.search(text))
+    """Unless the text is an order's id, this reads every row that it is applied to."""
+    return _whole_id(text) or Q(subject__icontains=text) | _customers(text)
 
 
 def by_index(text: str, *, latest: QuerySet[Any]) -> Q:
     """Finds a customer or a whole order id at any age, and part of an id among `latest`."""
+    if order := _whole_id(text):
+        return order
     partly = latest.filter(subject__icontains=text).order_by().values_list("subject", flat=True)
-    subjects = {text, text.upper(), f"#{text}", *partly.distinct()[:_MOST_ORDERS]}
-    return Q(subject__in=subjects) | Q(customer__in=hooks.customers.search(text))
+    return Q(subject__in=list(partly.distinct()[:_MOST_ORDERS])) | _customers(text)
+
+
+def _whole_id(text: str) -> Q | None:
+    order = Q(subject__in=[text, text.upper(), f"#{text}"])
+    return order if Action.objects.filter(order).exists() else None
+
+
+def _customers(text: str) -> Q:
+    return Q(customer__in=hooks.customers.search(text))

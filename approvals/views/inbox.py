@@ -18,7 +18,7 @@ from approvals.filters import DecidedFilter, InboxFilter, WaitingFilter
 from approvals.forms import BulkRejectionForm, InboxPoll
 from approvals.hooks import hooks
 from approvals.models import Action
-from approvals.pages import PAGE_SIZE, TeamRequest, with_people
+from approvals.pages import TeamRequest, with_people
 
 TABS = {"waiting": "Waiting", "mine": "Mine", "attention": "Needs attention", "decided": "Decided"}
 
@@ -27,7 +27,7 @@ TABS = {"waiting": "Waiting", "mine": "Mine", "attention": "Needs attention", "d
 def index(request: TeamRequest) -> HttpResponse:
     if _tab(request) != "attention":
         return _list(request, BulkRejectionForm())
-    rows = with_people(attention.oldest(PAGE_SIZE))
+    rows = with_people(attention.oldest(paging.PAGE_SIZE))
     return render(request, "approvals/attention.html", _frame(request) | {"rows": rows})
 
 

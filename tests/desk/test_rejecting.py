@@ -68,7 +68,7 @@ def test_without_a_reason_nothing_is_rejected_and_the_selection_is_kept(waiting,
     [
         ([], "Select the requests", 422),
         (["x"], "Enter a valid UUID", 422),
-        ([uuid4()] * 51, "no more than 50", 422),
+        ([uuid4()] * 31, "no more than 30", 422),
         ([uuid4()], "no such request", 409),
     ],
     ids=["none", "malformed", "too many", "unknown"],
