@@ -1,6 +1,6 @@
 import pytest
+from django.conf import settings
 
-from config.workers import THREADS
 from tests.config.refunds import waiting_refunds
 from tests.config.visitors import Visitor
 from tests.faults.holds import Hold, installation_with_holds
@@ -18,7 +18,7 @@ def test_a_slow_provider_fills_the_payment_threads_and_agents_still_run(demo):
     rejected, last, *others = waiting_refunds(demo)
     fran = Visitor(demo, "fran")
     holds = []
-    for refund in others[: THREADS["payments"]]:
+    for refund in others[: settings.WORKER_THREADS["payments"]]:
         holds.append(Hold(refund, "before"))
         fran.approve(refund)
     for hold in holds:
