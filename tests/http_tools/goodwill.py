@@ -1,12 +1,12 @@
 """A team's billing backend, and the tool that an admin points at it."""
 
 import json
+from functools import cached_property
 from uuid import uuid4
 
 from approvals import gate
 from approvals.http_tools import preparing
 from approvals.http_tools.models import HttpTool
-from tests.support.admin import shown_fields
 from tests.support.backends import Backend
 from tests.support.shops import fresh
 
@@ -46,8 +46,8 @@ class Billing(Backend):
         return [each for each in self.received if each.path == path]
 
 
-def form(billing, **changes):
-    fields = {
+def definition(billing):
+    return {
         "name": NAME,
         "description": "Pay a customer for their trouble.",
         "noun": "goodwill payment",
@@ -62,7 +62,10 @@ def form(billing, **changes):
         "currency": "USD",
         "can_be_lowered": True,
     }
-    return encoded(fields | changes)
+
+
+def form(billing, **changes):
+    return encoded(definition(billing) | changes)
 
 
 def encoded(fields):
@@ -73,19 +76,23 @@ def encoded(fields):
 
 
 class Goodwill:
-    """Defined through admin and granted. Over $50 needs a person."""
+    """The tool, granted. Over $50 needs a person."""
 
     def __init__(self, shop, billing):
         self.shop, self.billing = shop, billing
-        self.admin = shop.client(shop.admin)
-        assert self.admin.post(ADD, form(billing)).status_code == 302
-        self.row = HttpTool.objects.get()
+        self.fields = definition(billing)
+        self.row = HttpTool.objects.create(**self.fields)
         self.url = f"/admin/http_tools/httptool/{self.row.pk}/change/"
         shop.grant(self.row)
         shop.rule(NAME, measure="sum", threshold=5000, currency="USD")
 
+    @cached_property
+    def admin(self):
+        return self.shop.client(self.shop.admin)
+
     def submit_form(self, **changes):
-        return self.admin.post(self.url, shown_fields(self.admin, self.url) | encoded(changes))
+        self.fields |= changes
+        return self.admin.post(self.url, encoded(self.fields))
 
     def change(self, **changes):
         reply = self.submit_form(**changes)
@@ -107,7 +114,7 @@ class Goodwill:
         self.shop.work()
         return fresh(action)
 
-    def let_time_pass(self, clock, rounds=8):
+    def let_time_pass(self, clock, rounds=7):
         for _ in range(rounds):
             clock.shift(600)
             preparing.refresh_held()

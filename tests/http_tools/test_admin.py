@@ -1,11 +1,15 @@
+from unittest.mock import Mock
+
 import pytest
+from django.contrib.admin import site
 from django.contrib.auth.models import Permission
 from pytest_django.asserts import assertContains
 
 from approvals.http_tools.models import HttpTool
 from audit.models import Event
 from tests.http_tools.goodwill import ADD, FACTS, NAME, SCHEMA, form
-from tests.support.admin import errors
+from tests.support.admin import errors, shown_fields
+from tests.support.shops import fresh
 
 
 def with_property(**properties):
@@ -41,9 +45,15 @@ MISTAKES = [
 
 
 def test_a_mistaken_definition_is_refused_with_its_cause(shop, billing):
-    admin = shop.client(shop.admin)
+    form_class = site.get_model_admin(HttpTool).get_form(Mock(user=shop.admin))
     for changes, cause in MISTAKES:
-        assert cause in errors(admin.post(ADD, form(billing, **changes)))
+        assert cause in form_class(form(billing, **changes)).errors.as_text()
+
+
+def test_saving_a_tool_untouched_changes_nothing(shop, goodwill):
+    before = fresh(goodwill.with_facts().row).revision
+    reply = goodwill.admin.post(goodwill.url, shown_fields(goodwill.admin, goodwill.url))
+    assert (reply.status_code, HttpTool.objects.get().revision) == (302, before)
 
 
 def test_facts_cannot_be_asked_of_the_url_that_acts(goodwill):
@@ -54,8 +64,8 @@ def test_a_private_address_needs_the_setting_but_can_always_be_disabled(goodwill
     settings.PRIVATE_NETWORKS = []
     for field in ("url", "facts_url"):
         reply = goodwill.submit_form(**{field: f"{goodwill.billing.url}/new"})
-        assert "COUNTERSIGN_PRIVATE_NETWORKS" in errors(reply)
-    goodwill.change(enabled=False)
+        assert "COUNTERSIGN_PRIVATE_NETWORKS" in reply.context["adminform"].form.errors[field][0]
+    goodwill.change(url=goodwill.row.url, facts_url="", enabled=False)
 
 
 def test_no_permission_short_of_admin_shows_or_sets_an_address(shop, goodwill):
