@@ -6,7 +6,7 @@ from typing import get_args
 from uuid import UUID
 
 from django.contrib.auth.models import Group
-from django.db.models import CharField, Count, F, Max, Q, QuerySet, Sum
+from django.db.models import CharField, Count, Max, Q, QuerySet, Sum
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
 
@@ -118,9 +118,10 @@ def tool_uses(scope: Scope) -> list[ToolUse]:
 
 
 def reviewers(scope: Scope) -> list[Reviewer]:
-    counts = {each: Count("pk", filter=Q(verdict=each)) for each in Decision.Verdict.values}
-    people = _decisions(scope).values(person=F("user__username")).annotate(**counts)
-    return [Reviewer(**row) for row in people.order_by("person")]
+    verdicts = ("approved", "lowered", "rejected")
+    counts = {each: Count("pk", filter=Q(verdict=each)) for each in verdicts}
+    people = _decisions(scope).values_list("user__username").annotate(**counts)
+    return [Reviewer(*row) for row in people.order_by("user__username")]
 
 
 def signatures(scope: Scope, most: int | None) -> list[Signature]:
