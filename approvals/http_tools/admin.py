@@ -11,12 +11,13 @@ from approvals.http_tools import changes
 from approvals.http_tools.forms import HttpToolForm
 from approvals.http_tools.models import HttpTool
 from approvals.locks import lock_gate
-from audit.admin_bases import AuditedAdmin
+from approvals.outbound.admin_bases import AddressAdmin
 
 
 @admin.register(HttpTool)
-class HttpToolAdmin(AuditedAdmin[HttpTool]):
+class HttpToolAdmin(AddressAdmin[HttpTool]):
     form = HttpToolForm
+    address_fields = ["url", "facts_url"]
     list_display = ["name", "kind", "risk", "host", "has_facts", "enabled"]
 
     def get_fieldsets(self, request: HttpRequest, obj: HttpTool | None = None) -> Any:

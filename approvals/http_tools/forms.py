@@ -6,7 +6,6 @@ from babel.numbers import is_currency
 from django import forms
 from django.forms.fields import InvalidJSONInput
 
-from approvals import outbound
 from approvals.admin.fields import CostField, PlainDurationField
 from approvals.admin.forms import GuardedForm
 from approvals.http_tools import changes, schemas
@@ -98,12 +97,6 @@ class HttpToolForm(GuardedForm[HttpTool]):
             raise forms.ValidationError("A tool in code already has this name.")
         return name
 
-    def clean_url(self) -> str:
-        return self._address("url")
-
-    def clean_facts_url(self) -> str:
-        return self._address("facts_url")
-
     def clean_currency(self) -> str:
         code: str = self.cleaned_data["currency"].upper()
         if code and not is_currency(code):
@@ -120,13 +113,6 @@ class HttpToolForm(GuardedForm[HttpTool]):
 
     def objections(self) -> list[str]:
         return list(changes.broken_rules(self.instance))
-
-    def _address(self, field: str) -> str:
-        url: str = self.cleaned_data[field]
-        # A tool whose host is gone must still be easy to disable.
-        if url and field in self.changed_data:
-            outbound.validate_url(url)
-        return url
 
     def _role_problems(self) -> Iterator[tuple[str, str]]:
         schema = self.cleaned_data["schema"]

@@ -1,5 +1,3 @@
-from unittest.mock import Mock
-
 import pytest
 from django.contrib.admin import site
 from django.contrib.auth.models import Permission
@@ -19,7 +17,6 @@ def with_property(**properties):
 MISTAKES = [
     ({"name": "issue_refund"}, "already has this name"),
     ({"name": "Pay up"}, "Use a-z"),
-    ({"url": "ftp://shop.test/"}, "starts with https://"),
     ({"trust": "automatic"}, "needs rules or a person"),
     ({"schema": "{"}, "valid JSON"),
     ({"schema": "[]"}, "must start with"),
@@ -44,8 +41,9 @@ MISTAKES = [
 ]
 
 
-def test_a_mistaken_definition_is_refused_with_its_cause(shop, billing):
-    form_class = site.get_model_admin(HttpTool).get_form(Mock(user=shop.admin))
+def test_a_mistaken_definition_is_refused_with_its_cause(shop, billing, rf):
+    (request := rf.get(ADD)).user = shop.admin
+    form_class = site.get_model_admin(HttpTool).get_form(request)
     for changes, cause in MISTAKES:
         assert cause in form_class(form(billing, **changes)).errors.as_text()
 

@@ -1,12 +1,13 @@
 import pytest
-from django.db import connection
+from django.db import connections
 from pytest_django.asserts import assertContains
 from standardwebhooks import Webhook
 
-from approvals import decisions, outbound, pauses
+from approvals import decisions, pauses
 from approvals.hooks import hooks
 from approvals.http_tools import facts, preparing
 from approvals.http_tools.models import FactSheet
+from approvals.outbound import addresses
 from tests.http_tools.goodwill import NAME, Goodwill, standing
 from tests.support.shops import CUSTOMER, fresh
 
@@ -125,18 +126,19 @@ def test_facts_are_kept_only_for_a_waiting_call_and_go_with_their_customer(goodw
     assert not FactSheet.objects.exists()
 
 
-def test_no_request_is_made_inside_a_transaction(committed_shop, billing, monkeypatch):
-    shop, post, in_transaction = committed_shop, outbound.post, []
+def test_the_network_is_never_used_inside_a_transaction(committed_shop, billing, monkeypatch):
+    shop, resolve, in_transaction = committed_shop, addresses.check_host, []
+    callers_connection = connections["default"]
 
     def watched(*args, **kwargs):
-        in_transaction.append(connection.in_atomic_block)
-        return post(*args, **kwargs)
+        in_transaction.append(callers_connection.in_atomic_block)
+        return resolve(*args, **kwargs)
 
-    monkeypatch.setattr(outbound, "post", watched)
+    monkeypatch.setattr(addresses, "check_host", watched)
     action = Goodwill(shop, billing).with_facts().send("80")
     reviewer = shop.client(shop.sam)
     reviewer.get(action.get_absolute_url())
     reviewer.post(action.get_absolute_url(), {"decision": "approve", "amount": "70"})
     shop.work()
     assert [each.path for each in billing.received] == ["/facts", "/facts", "/pay"]
-    assert (in_transaction, shop.ledger()) == ([False] * 3, ["70.00"])
+    assert (in_transaction, shop.ledger()) == ([False] * 5, ["70.00"])
