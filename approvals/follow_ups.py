@@ -148,8 +148,10 @@ def ask_again(action_id: UUID, *, user: User) -> Action:
                 "The same request has been made since, and is open or done. "
                 "Mark this one as handled."
             )
-        groups = signatures.awaited_groups(expired) or {expired.policy.review_group_id}
-        if not (reviewers := {each for each in groups if each}):
+        reviewers = signatures.awaited_groups(expired)
+        if not reviewers and expired.policy.review_group_id:
+            reviewers = {expired.policy.review_group_id}
+        if not reviewers:
             raise Invalid("No group is left to review it. Give its policy a review group.")
         request = _successor(expired)
         # It is still the agent's call: should the agent repeat that, it is given this one.
