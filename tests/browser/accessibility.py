@@ -7,13 +7,17 @@ from django.urls import resolve
 
 _LINKS = """() => [...document.querySelectorAll("a[href]:not([download])")]
     .filter((link) => link.origin === location.origin).map((link) => link.pathname + link.search)"""
-_IN_THE_DARK = """() => axe.run({runOnly: ["color-contrast", "link-in-text-block"]})"""
+_IN_THE_DARK = """() =>
+    axe.run({preload: false, runOnly: ["color-contrast", "link-in-text-block"]})"""
+# To preload, axe would copy stylesheets into the page, which our CSP refuses.
+_OPTIONS = {"preload": False, "resultTypes": ["violations"]}
 
 
 def serious_violations(page):
     """In both colour schemes. Only the rules about colour can differ between them."""
-    light = Axe().run(page).response["violations"]
+    light = Axe().run(page, options=_OPTIONS).response["violations"]
     page.emulate_media(color_scheme="dark")
+    page.evaluate("document.getAnimations().forEach((fading) => fading.finish())")
     dark = page.evaluate(_IN_THE_DARK)["violations"]
     page.emulate_media(color_scheme="light")
     return [

@@ -256,6 +256,9 @@ def test_axe_finds_nothing_serious_on_any_page_in_light_or_dark(sign_in):
     for name in every_page(admin, "/"):
         visited.add(name)
         found += serious_violations(admin)
+    for path in ("", "approvals/policy/1/change/", "approvals/rule/add/", "desk/rejectionreason/"):
+        admin.goto(f"/admin/{path}")
+        found += serious_violations(admin)
     admin.context.clear_cookies()
     admin.goto("/accounts/login/")
     found += serious_violations(admin)
