@@ -1,6 +1,5 @@
 from typing import Any, cast
 
-from django import forms
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
@@ -10,23 +9,13 @@ from agents.webhooks import posting
 from agents.webhooks.models import Endpoint
 from approvals import outbound
 from approvals.locks import writing
+from approvals.outbound.admin_bases import AddressAdmin
 from approvals.outbox.admin import send_tests
 from audit import changes
-from audit.admin_bases import AuditedAdmin
-
-
-class EndpointForm(forms.ModelForm[Endpoint]):
-    def clean_url(self) -> str:
-        url: str = self.cleaned_data["url"]
-        # An endpoint whose host is gone can still be switched off.
-        if "url" in self.changed_data:
-            outbound.validate_url(url)
-        return url
 
 
 @admin.register(Endpoint)
-class EndpointAdmin(AuditedAdmin[Endpoint]):
-    form = EndpointForm
+class EndpointAdmin(AddressAdmin[Endpoint]):
     list_display = ["name", "for_agent", "on_actions", "on_runs", "is_active"]
     readonly_fields = ["secret"]
     actions = ["send_test", "replace_secret"]

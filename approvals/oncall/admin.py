@@ -10,6 +10,7 @@ from approvals.admin.fields import PlainDurationField
 from approvals.oncall import chat, watching
 from approvals.oncall.addressing import addressed
 from approvals.oncall.models import Channel, Escalation, Occasion
+from approvals.outbound.admin_bases import AddressAdmin
 from approvals.outbox.admin import send_tests
 from audit.admin_bases import AuditedAdmin
 
@@ -31,18 +32,14 @@ class ChannelForm(forms.ModelForm[Channel]):
     )
 
     def clean_url(self) -> str:
-        url: str = self.cleaned_data["url"]
-        if not url and self.instance.url:
-            return self.instance.url
-        try:
-            chat.service_at(url)
-        except chat.BadAddress as error:
-            raise forms.ValidationError(str(error)) from None
+        url: str = self.cleaned_data["url"] or self.instance.url
+        if not url:
+            raise forms.ValidationError("This field is required.", code="required")
         return url
 
 
 @admin.register(Channel)
-class ChannelAdmin(AuditedAdmin[Channel]):
+class ChannelAdmin(AddressAdmin[Channel]):
     form = ChannelForm
     list_display = ["name", "group", "told_when"]
     actions = ["send_test"]
@@ -52,6 +49,12 @@ class ChannelAdmin(AuditedAdmin[Channel]):
         if obj and not self.has_change_permission(request, obj):
             return self.list_display
         return ["name", "group", "url", "occasions"]
+
+    def validate_address(self, text: str) -> None:
+        try:
+            chat.service_at(text)
+        except chat.BadAddress as error:
+            raise forms.ValidationError(str(error)) from None
 
     def told_when(self, channel: Channel) -> str:
         return ", ".join(channel.occasions)

@@ -1,6 +1,6 @@
 """The one way to POST to an address that an admin set."""
 
-from approvals.outbound.addresses import check_host, validate_url
+from approvals.outbound.addresses import check_host
 from approvals.outbound.failures import Forbidden, MayHaveArrived, NotSent, OutboundError
 from approvals.outbound.posting import Reply, post
 from approvals.outbound.signing import new_secret
@@ -14,5 +14,4 @@ __all__ = [
     "check_host",
     "new_secret",
     "post",
-    "validate_url",
 ]

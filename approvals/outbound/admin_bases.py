@@ -18,12 +18,15 @@ class AddressAdmin(AuditedAdmin[M]):
 
     address_fields = ["url"]
 
+    def validate_address(self, text: str) -> None:
+        validate_url(text)
+
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         refused = cast(Any, request).refused_addresses = {}
         if self.has_add_permission(request) or self.has_change_permission(request):
             for field in filter(request.POST.get, self.address_fields):
                 try:
-                    validate_url(str(request.POST[field]).strip())
+                    self.validate_address(str(request.POST[field]).strip())
                 except ValidationError as error:
                     refused[field] = error
         return super().changeform_view(request, *args, **kwargs)

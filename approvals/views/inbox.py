@@ -3,6 +3,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import capfirst, pluralize
@@ -27,8 +28,13 @@ TABS = {"waiting": "Waiting", "mine": "Mine", "attention": "Needs attention", "d
 def index(request: TeamRequest) -> HttpResponse:
     if _tab(request) != "attention":
         return _list(request, BulkRejectionForm())
-    rows = with_people(attention.oldest(paging.PAGE_SIZE))
-    return render(request, "approvals/attention.html", _frame(request) | {"rows": rows})
+    context = _frame(request)
+    # The rows come from several tables, so what is paged is their positions.
+    positions = range(min(context["counts"]["attention"], paging.MOST_COUNTED))
+    page = Paginator(positions, paging.PAGE_SIZE).get_page(request.GET.get("page"))
+    stuck = attention.oldest(page.number * paging.PAGE_SIZE)
+    rows = with_people(stuck[(page.number - 1) * paging.PAGE_SIZE :])
+    return render(request, "approvals/attention.html", context | {"rows": rows, "pages": page})
 
 
 @require_safe

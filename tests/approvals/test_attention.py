@@ -5,7 +5,7 @@ from django.conf import settings
 from agents import runs
 from agents.models import Agent
 from agents.shop.models import Order
-from approvals import attention, decisions, pauses
+from approvals import attention, decisions, paging, pauses
 
 
 def causes():
@@ -32,6 +32,18 @@ def test_an_expired_request_is_listed(shop, clock):
     clock.shift(timedelta(days=2))
     shop.sweep()
     assert causes() == ["Nobody decided in time."]
+
+
+def test_a_full_page_hides_nothing_newer(shop, clock, monkeypatch):
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    expired = [shop.refund(shop.order("150")) for _ in range(3)]
+    clock.shift(timedelta(days=2))
+    shop.sweep()
+    client = shop.client(shop.sam)
+    pages = [client.get("/", {"tab": "attention", "page": each}) for each in ("junk", 2)]
+    assert 'href="?tab=attention&amp;page=2">Next' in pages[0].text
+    listed = [stuck.url for page in pages for stuck, _ in page.context["rows"]]
+    assert sorted(listed) == sorted(each.get_absolute_url() for each in expired)
 
 
 def test_a_request_that_only_its_author_could_sign_is_listed(shop):

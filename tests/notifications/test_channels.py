@@ -98,7 +98,7 @@ def test_an_admin_adds_and_tests_a_channel_and_its_url_is_never_shown(shop, back
 @pytest.mark.parametrize(
     ("url", "problem"),
     [
-        ("", "does not understand"),
+        ("", "is required"),
         ("nonsense://t0ken", "does not understand"),
         ("json://[t0ken", "does not understand"),
         ("json://127.0.0.1/t0ken?redirect=yes", "not allowed"),

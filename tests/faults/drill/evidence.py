@@ -58,10 +58,7 @@ def read_books(fleet, people, workload):
         " JOIN auth_user ON auth_user.id = user_id ORDER BY 1, 2"
     )
     runs = dict(fleet.rows("SELECT id::text, status FROM agents_run"))
-    attention = people.needing_attention(
-        {each.id for each in requests if each.state in ("unknown", "approved")},
-        {run for run, status in runs.items() if status == "failed"},
-    )
+    attention = people.needing_attention()
     return Books(
         paid=[(payment(refund), refund["at"]) for refund in fleet.refunds()],
         ledger=[Payment(*row) for row in ledger],

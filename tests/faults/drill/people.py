@@ -120,23 +120,12 @@ class People:
         with ThreadPoolExecutor(len(pages)) as threads:
             list(threads.map(decide, ticket.clicks, pages))
 
-    def needing_attention(self, requests, runs):
-        """The ids in Needs attention. It lists only the oldest, so ask the pages of these too."""
-        client = self._users["sam"]
-        page = client.insist("GET", "/?tab=attention").text
-        listed = set(re.findall(rf'href="/(?:approvals|runs)/({UUID})/', page))
-        if "The oldest" not in page:
-            return listed
-        for ids, path, sign in [
-            (requests, "/approvals/{}/progress/", 'class="notice warn"'),
-            (runs, "/runs/{}/", "Mark as handled"),
-        ]:
-            listed |= {
-                each
-                for each in ids - listed
-                if sign in client.insist("GET", path.format(each)).text
-            }
-        return listed
+    def needing_attention(self):
+        pages = []
+        while not pages or ">Next</a>" in pages[-1]:
+            address = f"/?tab=attention&page={len(pages) + 1}"
+            pages.append(self._users["sam"].insist("GET", address).text)
+        return set(re.findall(rf'href="/(?:approvals|runs)/({UUID})/', "".join(pages)))
 
     def record_outcome(self, action, reference):
         client = self._users["finn"]
