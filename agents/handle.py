@@ -37,6 +37,8 @@ class RunHandle:
         return str(self._journal.take(Step.Kind.RECEIVE))
 
     def reply(self, text: str) -> None:
+        if text is None:  # It is stored later, where the failure would take other steps with it.
+            raise TypeError("A reply must be text, not None.")
         self._journal.take(Step.Kind.REPLY, {"text": text})
 
     def now(self) -> datetime:

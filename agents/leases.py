@@ -49,11 +49,12 @@ class Lease:
         self._update(due_at=timezone.now() + settings.LEASE, **changes)
 
     def release(self, status: Run.Status, **changes: Any) -> None:
-        self._update(status=status, changed_at=timezone.now(), **{"due_at": None, **changes})
+        changes = {"due_at": None, "crashes": 0, **changes}
+        self._update(status=status, changed_at=timezone.now(), **changes)
 
     def _update(self, **changes: Any) -> None:
         ours = {"status": Run.Status.RUNNING, "claims": self.run.claims}
-        if not compiled.update(self.run, only_if=ours, crashes=0, **changes):
+        if not compiled.update(self.run, only_if=ours, **changes):
             raise LeaseLost
 
 

@@ -141,7 +141,7 @@ class LiveSteps:
             if admitted.state == State.DENIED:
                 raise ModelCallDenied(admitted.message)
         self._recorder.before_a_slow_call()
-        self._recorder.owe(lambda: gate.correct_cost(admit(), step.cost_micros))
+        self._recorder.defer(lambda: gate.correct_cost(admit(), step.cost_micros))
 
     def _submit(self, step: Step, then_wait: ThenWait | None) -> None:
         if not self._recorder.lease.outlasts_a_call:

@@ -26,7 +26,7 @@ from approvals.calls import Coded
 from approvals.dispatch import SWEEP_BATCH
 from approvals.hooks import hooks
 from approvals.locks import lock_gate, writing
-from approvals.models import Action
+from approvals.models import Action, State
 from approvals.models.actions import OPEN
 from approvals.outcomes import Outcome
 
@@ -129,14 +129,15 @@ def submit(run: Run, tool: str, arguments: object, *, key: str = "") -> gate.Sub
 
     A request that is sent again under its key gets the first one's call, and costs no step.
     """
-    request = {"tool": tool, "arguments": arguments}
+    sent = {"tool": tool, "arguments": arguments}
     # Digests, because a key is the caller's free text, and redaction can make two requests alike.
-    mark = {"key": canonical.digest(key), "sent": canonical.digest([key, request])} if key else {}
+    mark = {"key": canonical.digest(key), "sent": canonical.digest([key, sent])} if key else {}
     if first := _sent_before(run, mark):
         return first
     _check_open(run)
     with writing():
-        request = guardrails.screen(request, about=run.about, source="arguments")
+        request = guardrails.screen(sent, about=run.about, source="arguments")
+    redacted = request != canonical.plain(sent)
     # The action needs its id now, and the step gets its position only once the run is locked.
     call = {**request, "position": uuid4().int, "only": run.version.tools}
     gate.prepare(_caller(run), policy=run.agent.policy, **call)
@@ -148,7 +149,7 @@ def submit(run: Run, tool: str, arguments: object, *, key: str = "") -> gate.Sub
                 return first
         try:
             with transaction.atomic():
-                submitted = gate.submit(_caller(run), key=key, **call)
+                submitted = gate.submit(_caller(run), key=key, redacted=redacted, **call)
                 _record_call(run, step, submitted)
                 return submitted
         except RunStopped as stop:
@@ -224,7 +225,10 @@ def _sent_before(run: Run, mark: dict[str, str]) -> gate.Submitted | None:
         return None
     if step.request["sent"] != mark["sent"]:
         raise KeyReused
-    return gate.Submitted(step.action, replayed=True)
+    action = step.action
+    while action.state == State.EXPIRED and hasattr(action, "retry"):
+        action = action.retry  # A person asked again.
+    return gate.Submitted(action, replayed=True)
 
 
 def _caller(run: Run) -> gate.Caller:
@@ -240,7 +244,7 @@ def _caller(run: Run) -> gate.Caller:
 def _record_call(run: Run, step: Step, submitted: gate.Submitted) -> None:
     """The run's lock comes after the gate's, so a refusal here must undo the gate's work."""
     action = submitted.action
-    if action.code == "key_reused":
+    if (action.state, action.code) == (State.DENIED, "key_reused"):
         raise KeyReused
     record = _Record.locked(run.pk)
     _check_open(record.run)

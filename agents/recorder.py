@@ -28,7 +28,7 @@ class Recorder:
         self.run = lease.run
         self.steps = _steps(run_id=self.run.pk) if self.run.claims > 1 else []
         self._saved = len(self.steps)
-        self._owed: list[Callable[[], None]] = []
+        self._deferred: list[Callable[[], None]] = []
         self._release: dict[str, Any] = {}
 
     def add(self, step: Step, result: object) -> None:
@@ -37,9 +37,9 @@ class Recorder:
         self.steps.append(step)
         self.run.model_failures = 0
 
-    def owe(self, write: Callable[[], None]) -> None:
+    def defer(self, write: Callable[[], None]) -> None:
         """Have the next commit start with this."""
-        self._owed.append(write)
+        self._deferred.append(write)
 
     def release(self, status: Run.Status, **changes: Any) -> None:
         """Inside `commit`: give up the run, in this status, as that commit ends."""
@@ -51,14 +51,14 @@ class Recorder:
         taken_before = len(self.steps)
         try:
             with writing():
-                self.pay_what_is_owed()
+                self.write_deferred()
                 yield
                 self._save()
         except BaseException:
             del self.steps[taken_before:]
             self._release = {}
             raise
-        self._saved, self._owed = len(self.steps), []
+        self._saved, self._deferred = len(self.steps), []
 
     def save(self) -> None:
         with self.commit():
@@ -69,8 +69,8 @@ class Recorder:
         if precious or not self.lease.outlasts_a_call:
             self.save()
 
-    def pay_what_is_owed(self) -> None:
-        for write in self._owed:
+    def write_deferred(self) -> None:
+        for write in self._deferred:
             write()
 
     def _save(self) -> None:
@@ -80,6 +80,7 @@ class Recorder:
             spent = sum(each.cost_micros for each in self.steps)
             changes = {
                 "spent_micros": spent,
+                "crashes": 0,
                 "model_failures": 0,
                 "code": "",
                 "cause": "",

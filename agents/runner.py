@@ -41,7 +41,7 @@ def advance(run_id: UUID) -> None:
         # Withdrawn while its model was thinking: no later worker will count that call.
         if Run.objects.filter(pk=run_id, status=Run.Status.CANCELLED).exists():
             with writing():
-                recorder.pay_what_is_owed()
+                recorder.write_deferred()
 
 
 def _advance(recorder: Recorder) -> None:

@@ -19,13 +19,13 @@ from audit import compiled
 
 _UNHANDLED = Q(read_only=False, handled_at=None)
 # SQLite uses the index `action_unhandled` only if the query spells out its condition.
-_ENDED_BADLY = (
+ENDED_BADLY = (
     _UNHANDLED
     & ~Q(state=State.SUCCEEDED)
     & Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED])
 )
 _PAID_TWICE = _UNHANDLED & Q(code=PAID_TWICE, state=State.SUCCEEDED)
-_UNHANDLED_END = _ENDED_BADLY | _PAID_TWICE
+_UNHANDLED_END = ENDED_BADLY | _PAID_TWICE
 _SIGNERS_CHECKED = 200
 """Who can sign is costly to work out, so a long queue is checked only at its front."""
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
@@ -94,7 +94,7 @@ def _row(action: Action) -> Stuck:
 def _sources() -> list[StuckSource]:
     unsignable = Q(pk__in=[pk for (pk,) in _unsignable_at_the_front()])
     # Apart, each has an index to itself. Joined by OR, they can cost a scan of every action.
-    ways = [_stalled(), _ENDED_BADLY, _PAID_TWICE, unsignable]
+    ways = [_stalled(), ENDED_BADLY, _PAID_TWICE, unsignable]
     return [*(_StuckActions(Action.objects.filter(way)) for way in ways), *hooks.stuck]
 
 

@@ -18,6 +18,17 @@ from approvals.models.actions import OPEN, RECORDED
 
 CAN_BE_CHECKED = (State.UNKNOWN, State.PENDING, State.FAILED, State.SUCCEEDED)
 CAN_BE_RETRIED = (State.FAILED, State.REVERSED)
+_INHERITED = (
+    "run_id",
+    "agent",
+    "policy_id",
+    "customer",
+    "requester_id",
+    "retried_by_id",
+    "tool",
+    "suspicious",
+    "cost_micros",
+)
 
 
 def may_settle(user: User) -> bool:
@@ -117,12 +128,17 @@ def try_again(action_id: UUID, *, user: User) -> Action:
             return started
         if not can_be_retried(failed):
             raise Overtaken(f"A new attempt needs a recorded failure, and this is {failed.state}.")
+        # An attempt that was denied settles nothing, so what came before it still counts.
+        origin = failed
+        while origin.state == State.DENIED and origin.retry_of:
+            origin = origin.retry_of
+        reviewers = _groups_to_ask_again(origin) if origin.state == State.EXPIRED else set()
         attempt = _successor(failed)
         attempt.retried_by = user
         failed.handled_at = timezone.now()
         failed.save(update_fields=["handled_at"])
         events.RETRIED.record(failed.about, user=user, **events.summary_of(failed))
-        judge_and_route(attempt, attempt.policy.rules_for(attempt.tool))
+        judge_and_route(attempt, attempt.policy.rules_for(attempt.tool), ask=reviewers)
     return attempt
 
 
@@ -143,16 +159,7 @@ def ask_again(action_id: UUID, *, user: User) -> Action:
             return asked
         if not can_be_asked_again(expired):
             raise Overtaken("Only an expired request can be asked again, unless it was erased.")
-        if expired.is_superfluous() or _is_repeated_since(expired):
-            raise Overtaken(
-                "The same request has been made since, and is open or done. "
-                "Mark this one as handled."
-            )
-        reviewers = signatures.awaited_groups(expired)
-        if not reviewers and expired.policy.review_group_id:
-            reviewers = {expired.policy.review_group_id}
-        if not reviewers:
-            raise Invalid("No group is left to review it. Give its policy a review group.")
+        reviewers = _groups_to_ask_again(expired)
         request = _successor(expired)
         # It is still the agent's call: should the agent repeat that, it is given this one.
         request.key, request.fingerprint = expired.key, expired.fingerprint
@@ -161,6 +168,19 @@ def ask_again(action_id: UUID, *, user: User) -> Action:
         events.ASKED_AGAIN.record(expired.about, user=user, **events.summary_of(expired))
         judge_and_route(request, request.policy.rules_for(request.tool), ask=reviewers)
     return request
+
+
+def _groups_to_ask_again(expired: Action) -> set[int]:
+    if expired.is_superfluous() or _is_repeated_since(expired):
+        raise Overtaken(
+            "The same request has been made since, and is open or done. Mark this one as handled."
+        )
+    reviewers = signatures.awaited_groups(expired)
+    if not reviewers and expired.policy.review_group_id:
+        reviewers = {expired.policy.review_group_id}
+    if not reviewers:
+        raise Invalid("No group is left to review it. Give its policy a review group.")
+    return reviewers
 
 
 def _is_repeated_since(expired: Action) -> bool:
@@ -184,11 +204,10 @@ def _successor(failed: Action) -> Action:
     # "All that is left" may have grown since, and this is a second try at the same payment.
     if failed.money and failed.definition and failed.definition.can_be_lowered:
         arguments["amount"] = failed.money.decimal
-    same = ["run_id", "agent", "policy_id", "customer", "requester_id", "tool", "suspicious"]
     return Action(
         id=uuid5(failed.pk, "again"),
         retry_of=failed,
         arguments=arguments,
         fingerprint=canonical.digest([failed.fingerprint, "again"]),
-        **{name: getattr(failed, name) for name in same},
+        **{name: getattr(failed, name) for name in _INHERITED},
     )

@@ -20,6 +20,7 @@ from approvals.toolbox import Tool
 from audit import compiled
 
 _JUDGED_AFRESH = (State.DENIED, State.EXPIRED, State.CANCELLED)
+_REDACTED = "An argument looks like a card number or a secret. Call again without it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,10 +66,12 @@ def submit(
     arguments: object,
     key: str = "",
     only: Collection[str] = (),
+    redacted: bool = False,
 ) -> Submitted:
     """Journal a call and judge it. A denial is a result, never an exception.
 
-    `only`, if given, narrows the tools that the policy grants.
+    `only`, if given, narrows the tools that the policy grants. With `redacted`, the arguments
+    are no longer what the agent sent, so a write is denied.
     """
     action = Action(
         id=uuid5(caller.run_id, str(position)), tool=canonical.plain(tool)[:64], **vars(caller)
@@ -76,6 +79,8 @@ def submit(
     with writing(savepoint=False):
         action.policy = policies.find.get(policy_id=caller.policy_id)
         refusal = _read_request(action, tool, arguments, only)
+        if redacted and not (refusal or action.read_only):
+            refusal = Refusal("invalid_arguments", _REDACTED)
         rules = action.policy.rules_for(action.tool)
         if key or not action.read_only or _is_counted(action, rules):
             lock_gate()

@@ -14,7 +14,9 @@ from approvals.evaluation import evaluate
 from approvals.findings import Finding, Verdict
 from approvals.history import Journal
 from approvals.hooks import hooks
+from approvals.locks import lock_gate, writing
 from approvals.models import Action, Observation, Policy, Rule, State
+from approvals.models.actions import ActionQuerySet
 from approvals.states import move
 from approvals.toolbox import TOOLS, Tool
 from audit import compiled
@@ -77,6 +79,15 @@ def judge_and_route(action: Action, rules: Sequence[Rule], *, ask: Collection[in
     The groups in `ask` review it if the rules would let it through without anyone.
     """
     route(action, rules, judge(action, rules, may_release=True), ask=ask)
+
+
+def judge_again(action: Action, *, if_still: ActionQuerySet) -> None:
+    """In a transaction of its own."""
+    prepare(action)
+    with writing():
+        lock_gate()
+        if current := if_still.filter(pk=action.pk).locked().first():
+            judge_and_route(current, current.policy.rules_for(current.tool))
 
 
 def route(

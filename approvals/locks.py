@@ -6,7 +6,7 @@ Take locks in this order: the gate, then an action's row, then a run's row.
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from django.db import connection, transaction
 
@@ -45,11 +45,13 @@ def writing(*, outermost: bool = False, savepoint: bool = True) -> Iterator[None
     SQLite's own wait polls, and can starve one thread for seconds, so writers queue here first.
     """
     queued = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with (
-        _sqlite_writers.turn() if queued else nullcontext(),
-        transaction.atomic(durable=outermost, savepoint=savepoint),
-    ):
-        yield
+    with ExitStack() as turn:
+        if queued:
+            turn.enter_context(_sqlite_writers.turn())
+        with transaction.atomic(durable=outermost, savepoint=savepoint):
+            if queued:
+                transaction.on_commit(turn.close)  # Before callbacks that may be slow, or write.
+            yield
 
 
 def lock_gate() -> None:

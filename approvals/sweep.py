@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from approvals import decisions, execution
 from approvals.dispatch import SWEEP_BATCH, send_again
-from approvals.judging import judge_and_route, prepare
-from approvals.locks import lock_gate, writing
+from approvals.judging import judge_again
 from approvals.models import Action, State
 
 
@@ -22,17 +21,10 @@ def sweep() -> None:
     send_again("approvals.execute", Action.objects.filter(state=State.RELEASED))
     send_again("approvals.recover", Action.objects.filter(state__in=[State.PENDING, State.UNKNOWN]))
     # Last, because only this can wait on the gate's lock.
-    for action_id in _batch(due.filter(state=State.APPROVED)):
-        _judge_again(action_id)
+    held = Action.objects.filter(state=State.APPROVED)
+    for action_id in _batch(due & held):
+        judge_again(Action.objects.get(pk=action_id), if_still=held)
 
 
 def _batch(actions: QuerySet[Action]) -> list[UUID]:
     return list(actions.order_by("due_at", "created_at").values_list("pk", flat=True)[:SWEEP_BATCH])
-
-
-def _judge_again(action_id: UUID) -> None:
-    prepare(Action.objects.get(pk=action_id))
-    with writing():
-        lock_gate()
-        if action := Action.objects.filter(pk=action_id, state=State.APPROVED).locked().first():
-            judge_and_route(action, action.policy.rules_for(action.tool))

@@ -9,7 +9,6 @@ from agents.shop.models import SandboxPayment
 from approvals.calls import Declined, Receipt
 from approvals.locks import writing
 from approvals.money import Money
-from audit import compiled
 
 
 def pay(*, key: str, kind: str, customer: str, order: str, money: Money) -> Receipt:
@@ -23,7 +22,7 @@ def pay(*, key: str, kind: str, customer: str, order: str, money: Money) -> Rece
     payment = SandboxPayment(key=key, **terms)
     try:
         with writing(outermost=True):
-            compiled.insert(payment)
+            payment.save(force_insert=True)
     except IntegrityError:
         payment = SandboxPayment.objects.get(key=key)
     if any(getattr(payment, name) != value for name, value in terms.items()):

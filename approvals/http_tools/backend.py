@@ -57,10 +57,10 @@ def send(tool: HttpTool, call: Call, arguments: Mapping[str, Any]) -> object:
         raise NotSent(error.code, f"{tool.host}: {error}") from None
     except outbound.MayHaveArrived as error:
         raise Inconclusive(error.code, f"{tool.host}: {error}") from None
-    return _result(tool, reply)
+    return _result(tool, reply, is_resend=call.is_resend)
 
 
-def _result(tool: HttpTool, reply: outbound.Reply) -> object:
+def _result(tool: HttpTool, reply: outbound.Reply, *, is_resend: bool) -> object:
     unclear = Inconclusive(
         "unclear_reply", f"{tool.host} replied with HTTP {reply.status} and no clear outcome."
     )
@@ -76,7 +76,9 @@ def _result(tool: HttpTool, reply: outbound.Reply) -> object:
         raise unclear from None
     message = (verdict.message or "")[:2000]
     # A server error may come from a step after the effect, whatever its body says.
-    if verdict.status == "failed" and (reply.ok or 400 <= reply.status < 500):
+    # A repeat may be turned away, by a rate limit say, before its key is looked up.
+    refused = 400 <= reply.status < 500 and not is_resend
+    if verdict.status == "failed" and (reply.ok or refused):
         raise Declined(verdict.code or "declined", message or f"{tool.host} declined it.")
     if not reply.ok:
         raise unclear

@@ -99,7 +99,7 @@ class Action(models.Model):
     )
     cost_micros = models.PositiveBigIntegerField("operating cost (micro-dollars)", default=0)
 
-    # From here on, fields change. The terms, from the latest assessment.
+    # The terms, from the latest assessment.
     summary = models.TextField(blank=True)
     subject = models.CharField(max_length=100, blank=True)
     destination = models.TextField(blank=True)
@@ -288,8 +288,12 @@ class Action(models.Model):
         return bool(self.retry_of_id) and any(each.state in SPENT for each in self.other_attempts())
 
 
-_FIELDS = [field.attname for field in Action._meta.concrete_fields]
-_CHANGING = _FIELDS[_FIELDS.index("summary") :]
+_ASKED_FOR = {
+    *("id", "run_id", "agent", "policy", "customer", "requester", "tool", "read_only", "arguments"),
+    *("fingerprint", "key", "retry_of", "retried_by", "suspicious", "dry_run", "imported"),
+    "cost_micros",
+}
+_CHANGING = [each.attname for each in Action._meta.concrete_fields if each.name not in _ASKED_FOR]
 
 
 @compiled.Query

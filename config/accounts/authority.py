@@ -6,8 +6,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
-from approvals.judging import judge_and_route, prepare
-from approvals.locks import lock_gate, writing
+from approvals.judging import judge_again
 from approvals.models import Action, Decision, State
 from approvals.models.actions import UNRELEASED, ActionQuerySet
 from config.accounts import sessions
@@ -25,11 +24,7 @@ def apply_change(person: User) -> None:
 def _judge_again(signer: User) -> None:
     """The gate would notice at its next judgement. Until then, nobody would be asked to sign."""
     for listed in _still_open(signer):
-        prepare(listed)
-        with writing():
-            lock_gate()
-            if action := _still_open(signer).filter(pk=listed.pk).locked().first():
-                judge_and_route(action, action.policy.rules_for(action.tool))
+        judge_again(listed, if_still=_still_open(signer))
 
 
 def _still_open(signer: User) -> ActionQuerySet:

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Collection
 from datetime import datetime
+from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 
 from agents.models import Run
+from approvals.attention import ENDED_BADLY
 from approvals.evaluation import is_covered
 from approvals.models import Action, Policy, Rule, State
 from approvals.models.actions import MAX_SENDS
@@ -23,10 +26,9 @@ _CANNOT_PAY_TWICE = {"stripe", "sandbox", "ledger"}
 def doubt_work_under_way() -> list[Action]:
     """Returns the calls that only a person can check. The caller holds the gate's lock."""
     under_way = list(Action.objects.open().writes().filter(dry_run=False).locked())
-    active = Run.objects.filter(status__in=Run.ACTIVE).values_list("pk", flat=True)
     require_review(
         "run_id",
-        {str(each) for each in [*active, *(action.run_id for action in under_way)]},
+        {str(each) for each in [*_runs_that_could_go_on(), *(each.run_id for each in under_way)]},
         label="that were under way in a restored backup, and may have been done since,",
     )
     doubtful = [
@@ -43,6 +45,15 @@ def doubt_work_under_way() -> list[Action]:
             action.message = f"{_WARNING} Check first. {action.message}"
             action.save()
     return doubtful
+
+
+def _runs_that_could_go_on() -> list[UUID]:
+    """Through their agent, or through a button in Needs attention."""
+    resumable = Q(status__in=Run.UNFINISHED) | Q(status=Run.Status.FAILED, handled_at=None)
+    return [
+        *Run.objects.filter(resumable).values_list("pk", flat=True),
+        *Action.objects.filter(ENDED_BADLY).values_list("run_id", flat=True),
+    ]
 
 
 def take_as_sent(unsent: Action, *, at: datetime) -> None:

@@ -1,17 +1,19 @@
 """Steps share commits, but none is acted on before it is saved."""
 
-from contextlib import contextmanager
-from unittest.mock import patch
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from unittest.mock import Mock, patch
 
 import pytest
 from django.conf import settings
-from django.db import connection
+from django.db import connection, connections, transaction
 from django.test.utils import CaptureQueriesContext
 
-from agents import replay, runner, runs, turns
+from agents import replay, runner, runs, sweep, turns
 from agents.models import Agent, Run, Step
 from agents.turns import say, use
 from approvals import decisions, execution
+from approvals.locks import writing
 from approvals.models import Action
 from tests.support import tools
 from tests.support.agents import install, replies, script
@@ -132,3 +134,36 @@ def test_a_limit_on_model_calls_counts_those_made_before_it_was_added(shop, monk
     shop.ticket(agent="refund-chat")
     shop.rule("model_call", measure="count", threshold=1, span="ever", outcome="deny")
     assert shop.ticket(agent="refund-chat").code == "model_call_denied"
+
+
+def test_a_reply_of_none_fails_the_run_and_keeps_the_answer(shop, monkeypatch):
+    def agent(run):
+        run.reply(run.ask(str | None, "Anything to say?"))
+
+    run = think_with(shop, monkeypatch, lambda prompt: say("null"), agent)
+    assert (run.status, run.code, saved()) == ("failed", "agent_error", ["ask"])
+
+
+def test_counting_a_model_call_is_no_progress_for_a_run_that_kills_its_workers(
+    shop, monkeypatch, clock
+):
+    shop.rule("model_call", measure="count", threshold=99, span="ever", outcome="deny")
+    model = Mock(side_effect=tools.WorkerKilled)
+    with suppress(tools.WorkerKilled):
+        think_with(shop, monkeypatch, model, lambda run: run.ask(str, "Hello?"))
+    for _ in range(2 * sweep.MAX_CRASHES):
+        clock.shift(2 * settings.LEASE)
+        sweep.sweep()
+        with suppress(tools.WorkerKilled):
+            runner.advance(Run.objects.get().pk)
+    assert (Run.objects.get().code, model.call_count) == ("workers_lost", sweep.MAX_CRASHES)
+
+
+def test_what_follows_a_commit_does_not_hold_other_writers_up(committed_shop):
+    def write():
+        with closing(connections["default"]), writing():
+            Agent.objects.update(description="Written")
+
+    with ThreadPoolExecutor(1) as other, writing():
+        transaction.on_commit(lambda: other.submit(write).result(timeout=30))
+    assert Agent.objects.first().description == "Written"

@@ -79,6 +79,13 @@ def test_secrets_are_redacted_before_anything_is_stored(shop, storefront):
     assert Action.objects.get().arguments["reason"] == "Charged to [redacted card ending 4242]"
 
 
+def test_a_write_is_not_carried_out_with_other_arguments_than_were_sent(shop, storefront):
+    run, order = storefront.open(), shop.order("5.00")
+    call = storefront.refund(run, order, reason=f"Charged to {CARD}").json()
+    assert (call["status"], call["code"]) == ("denied", "invalid_arguments")
+    assert storefront.refund(run, order, reason="Charged twice").json()["status"] == "released"
+
+
 @pytest.mark.parametrize(
     ("fields", "code"),
     [({"max_steps": 2}, "step_cap_reached"), ({"budget_micros": 20_000}, "budget_exceeded")],

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
 from django.db import connection
 
 from agents.models import Agent, Message, Run, Step
+from approvals import decisions, follow_ups
 from approvals.models import Action
 from tests.api.callers import Caller, key_for, refusal
 from tests.support.shops import CUSTOMER
@@ -112,3 +114,17 @@ def test_calls_that_arrive_together_get_a_position_each_and_cannot_pass_the_cap(
     positions = list(Step.objects.values_list("position", flat=True))
     assert positions == list(range(len(positions)))
     assert Run.objects.get().spent_micros == 50_000
+
+
+def test_a_repeat_of_an_expired_call_gets_the_one_that_a_person_asked_again(
+    shop, storefront, clock
+):
+    run, order = storefront.open(), shop.order("150")
+    expired = storefront.refund(run, order, key="k").json()
+    clock.shift(timedelta(hours=25))
+    shop.sweep()
+    again = follow_ups.ask_again(expired["id"], user=shop.sam)
+    decisions.approve(again.pk, user=shop.sam)
+    shop.work()
+    repeat = storefront.refund(run, order, key="k").json()
+    assert (repeat["id"], repeat["status"]) == (str(again.pk), "succeeded")

@@ -9,16 +9,17 @@ from django.core.management import CommandError
 from pytest_django.asserts import assertContains
 
 from agents import runs
-from agents.models import Agent
+from agents.models import Agent, Run
 from agents.shop.models import PaymentSettings
 from agents.shop.setup import over
 from approvals import attention, decisions, follow_ups, pauses
-from approvals.calls import Receipt
+from approvals.calls import Declined, Receipt
 from approvals.models import Action, Pause, State
 from audit.chain import heads
 from audit.chain.sealing import seal
 from audit.chain.verifying import verify
 from config.backups import doubts
+from tests.api.callers import Caller, key_for
 from tests.backups.conftest import restore, run
 from tests.support import tools
 from tests.support.shops import CUSTOMER, fresh
@@ -202,3 +203,34 @@ def test_a_move_puts_nothing_in_doubt_and_needs_a_paused_source(shop, file, tmp_
     run("restore", file, "--move")
     resume(shop)
     assert Action.objects.get().is_by_hand
+
+
+def test_an_outside_agent_that_asks_again_in_its_open_run_needs_a_person(shop, file):
+    agent, order = Caller(key_for("storefront")), shop.order("20")
+    conversation = agent.open()
+    run("backup", file)
+    restore(file)
+    resume(shop)
+    call = agent.refund(conversation, order).json()
+    assert (call["status"], call["code"]) == ("waiting", doubts.CODE)
+
+
+@pytest.mark.parametrize("status", ["listening", "failed"])
+def test_a_run_that_was_at_rest_needs_a_person_when_it_goes_on(shop, file, status):
+    order = shop.order("20")
+    ticket = shop.ticket(message="Hello?", agent="refund-chat")
+    Run.objects.filter(pk=ticket.pk).update(status=status)
+    run("backup", file)
+    restore(file)
+    resume(shop)
+    assert shop.refund(order, caller=shop.caller(run_id=ticket.pk)).code == doubts.CODE
+
+
+def test_a_new_attempt_at_what_had_failed_needs_a_person(shop, file):
+    with patch("agents.shop.sandbox.pay", side_effect=Declined("closed", "The card is closed.")):
+        failed = shop.refund(shop.order("20"))
+        shop.work()
+    run("backup", file)
+    restore(file)
+    resume(shop)
+    assert follow_ups.try_again(failed.pk, user=shop.fran).code == doubts.CODE

@@ -55,6 +55,7 @@ def paid(demo, like):
 
 
 def press(page, *keys):
+    page.wait_for_load_state()  # The shortcuts come with a deferred script.
     for key in keys:
         page.keyboard.press(key)
 

@@ -61,6 +61,32 @@ def test_an_agent_that_repeats_its_key_is_given_the_new_request(shop, clock, exp
     assert shop.refund(order, "150", key="k") == again
 
 
+def test_a_denial_on_the_way_does_not_lift_the_need_for_a_person(shop, clock, expire):
+    order = shop.order("90")
+    shop.paid_refund(order, "20")
+    clock.shift(60)
+    duplicate = expire(shop.refund(order, "20"))
+    hour = timedelta(hours=1)
+    shop.rule(measure="count", threshold=1, span="window", window=hour, outcome="deny")
+    shop.paid_refund(shop.order("10"))
+    denied = follow_ups.ask_again(duplicate.pk, user=shop.sam)
+    assert denied.code == "limit_exceeded"
+    clock.shift(2 * hour)
+    assert follow_ups.try_again(denied.pk, user=shop.fran).state == "waiting"
+
+
+def test_whoever_started_an_attempt_still_cannot_approve_it(shop, waiting, expire):
+    Action.objects.filter(pk=waiting.pk).update(retried_by=shop.fran)
+    again = follow_ups.ask_again(expire(waiting).pk, user=shop.fran)
+    with pytest.raises(decisions.NotAllowed, match="You started this attempt"):
+        decisions.approve(again.pk, user=shop.fran)
+
+
+def test_it_counts_against_limits_on_operating_cost(shop, waiting, expire):
+    again = follow_ups.ask_again(expire(waiting).pk, user=shop.sam)
+    assert again.cost_micros == waiting.cost_micros > 0
+
+
 def test_it_is_judged_afresh(shop, waiting, expire):
     expire(waiting)
     Order.objects.update(refunded_elsewhere_minor=15000)

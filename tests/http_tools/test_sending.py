@@ -102,6 +102,19 @@ def test_if_safe_to_repeat_it_is_sent_again_under_the_same_key(
     assert (billing.paid, shop.ledger()) == ([str(action.pk)], ["20.00"])
 
 
+def test_a_repeat_that_is_turned_away_proves_no_failure(shop, goodwill, billing, clock):
+    billing.honours_keys = True
+    goodwill.change(key_lifetime="24 hours")
+    billing.faults += [
+        AFTER_ACTING["hangs up"],
+        lambda handler: handler.reply({"status": "failed", "code": "rate_limited"}, 429),
+    ]
+    action = goodwill.send()
+    goodwill.let_time_pass(clock, rounds=4)
+    assert (len(billing.received), billing.paid) == (3, [str(action.pk)])
+    assert shop.ledger() == ["20.00"]
+
+
 def test_it_is_not_repeated_once_the_backend_may_have_forgotten_the_key(goodwill, billing, clock):
     goodwill.change(key_lifetime="5 minutes")
     billing.faults.append(AFTER_ACTING["hangs up"])
