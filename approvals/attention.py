@@ -25,7 +25,7 @@ ENDED_BADLY = (
     & Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED])
 )
 _PAID_TWICE = _UNHANDLED & Q(code=PAID_TWICE, state=State.SUCCEEDED)
-_UNHANDLED_END = ENDED_BADLY | _PAID_TWICE
+UNHANDLED_END = ENDED_BADLY | _PAID_TWICE
 _SIGNERS_CHECKED = 200
 """Who can sign is costly to work out, so a long queue is checked only at its front."""
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
@@ -46,14 +46,14 @@ def cause_of(action: Action) -> str:
     if action.state == State.WAITING:
         is_stuck = bool(_unsignable_by_id(pk=action.pk))
     else:
-        is_stuck = Action.objects.filter(_stalled() | _UNHANDLED_END, pk=action.pk).exists()
+        is_stuck = Action.objects.filter(_stalled() | UNHANDLED_END, pk=action.pk).exists()
     return _cause(action) if is_stuck else ""
 
 
 def mark_handled(action_id: UUID, *, user: User) -> None:
     """A person has followed up a call that ended badly. Open calls cannot be dismissed."""
     with writing():
-        unhandled = Action.objects.filter(_UNHANDLED_END, pk=action_id)
+        unhandled = Action.objects.filter(UNHANDLED_END, pk=action_id)
         if action := unhandled.locked().first():
             action.handled_at = timezone.now()
             action.save(update_fields=["handled_at"])

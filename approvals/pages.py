@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django_htmx.middleware import HtmxDetails
 
 from approvals.hooks import Person, hooks
 
@@ -17,6 +18,7 @@ class TeamRequest(HttpRequest):
     """A request that the middleware let through, so its user is signed in."""
 
     user: User
+    htmx: HtmxDetails
 
 
 class AboutCustomer(Protocol):

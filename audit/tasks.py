@@ -1,4 +1,5 @@
 import logging
+from datetime import timedelta
 
 from celery import shared_task
 from django.core.cache import cache
@@ -11,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 # However long the log grows, checking it takes about a hundredth of one thread's time.
 _REST_FACTOR = 100
+_LONGEST_REST = timedelta(days=1)
 _LONGEST_CHECK_SECONDS = 3600
 _CHECKING = "audit.verifying"
 
@@ -23,7 +25,7 @@ def seal() -> None:
 @shared_task(name="audit.verify")
 def verify() -> None:
     last = Verification.objects.first()
-    if last and last.at <= timezone.now() < last.at + last.took * _REST_FACTOR:
+    if last and last.at <= timezone.now() < last.at + min(last.took * _REST_FACTOR, _LONGEST_REST):
         return
     # A long check outlasts the beat's interval, and must not be joined by others.
     if not cache.add(_CHECKING, True, timeout=_LONGEST_CHECK_SECONDS):

@@ -3,21 +3,16 @@
 import logging
 import sys
 import threading
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from celery import current_task
-from django.http import HttpRequest, HttpResponseBase
 from pythonjsonlogger.core import RESERVED_ATTRS
 from pythonjsonlogger.json import JsonFormatter
 
 from config.redaction import HIDDEN, SECRET_NAME, redact
 
 logger = logging.getLogger(__name__)
-_requests = logging.getLogger("config.requests")
-
-View = Callable[[HttpRequest], HttpResponseBase]
 
 
 class Plain(logging.Formatter):
@@ -56,25 +51,6 @@ def _redacted(value: object) -> Any:
             return [_redacted(each) for each in value]
         case _:
             return redact(str(value))
-
-
-def log_requests(get_response: View) -> View:
-    """Names the route and never the address, whose path or query may hold a token or a name."""
-
-    def middleware(request: HttpRequest) -> HttpResponseBase:
-        started = time.perf_counter()
-        response = get_response(request)
-        match = request.resolver_match
-        facts = {
-            "method": request.method,
-            "route": f"/{match.route}" if match else "unknown",
-            "status": response.status_code,
-            "duration_ms": round((time.perf_counter() - started) * 1000),
-        }
-        _requests.info("%(method)s %(route)s %(status)s %(duration_ms)s ms", facts, extra=facts)
-        return response
-
-    return middleware
 
 
 def capture_the_rest() -> None:

@@ -1,3 +1,5 @@
+import logging
+import time
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
@@ -6,6 +8,8 @@ from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import add_never_cache_headers, patch_vary_headers
+
+_log = logging.getLogger("config.requests")
 
 View = Callable[..., HttpResponseBase]
 
@@ -40,6 +44,25 @@ def never_cache_pages(get_response: View) -> View:
         response = get_response(request)
         add_never_cache_headers(response)
         patch_vary_headers(response, ["HX-Request"])
+        return response
+
+    return middleware
+
+
+def log_requests(get_response: View) -> View:
+    """Names the route and never the address, whose path or query may hold a token or a name."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        started = time.perf_counter()
+        response = get_response(request)
+        match = request.resolver_match
+        facts = {
+            "method": request.method,
+            "route": f"/{match.route}" if match else "unknown",
+            "status": response.status_code,
+            "duration_ms": round((time.perf_counter() - started) * 1000),
+        }
+        _log.info("%(method)s %(route)s %(status)s %(duration_ms)s ms", facts, extra=facts)
         return response
 
     return middleware

@@ -1,13 +1,18 @@
 from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
+from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
+from django.views.generic import RedirectView
 
 from config import views
 
 admin.site.site_header = admin.site.site_title = "Countersign admin"
 admin.site.index_title = "Policies, agents and people"
-# One sign-in page, so that admin gets the same throttling as everyone else.
-admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign, no-untyped-call]
+# Admin's own forms would bypass throttling, the second step and the audit log.
+_to_admin = login_not_required(RedirectView.as_view(pattern_name="admin:index"))
+_to_account = RedirectView.as_view(pattern_name="account_change_password")
+admin.site.login = secure_admin_login(_to_admin)  # type: ignore[method-assign, no-untyped-call]
+admin.site.password_change = _to_account  # type: ignore[method-assign, assignment]
 
 urlpatterns = [
     path("", include("approvals.urls")),

@@ -1,5 +1,6 @@
 """Each key's requests a minute: counted in Redis, which all web processes share, or in memory."""
 
+import json
 import logging
 import time
 from functools import cache
@@ -18,7 +19,8 @@ logger = logging.getLogger(__name__)
 
 _MINUTE = 60
 _REDIS_REST_SECONDS = 5
-_REDIS_TIMEOUTS = {"socket_timeout": 0.5, "socket_connect_timeout": 0.5}
+# JSON, because a pickle read from Redis would be code.
+_REDIS_OPTIONS = {"serializer": json, "socket_timeout": 0.5, "socket_connect_timeout": 0.5}
 
 
 class Counter:
@@ -28,7 +30,7 @@ class Counter:
         self._rests_until = 0.0
         if redis_url:
             address = redis_url.replace("redis+socket://", "unix://")  # Celery's spelling.
-            self._shared = RedisCache(address, {"OPTIONS": _REDIS_TIMEOUTS})
+            self._shared = RedisCache(address, {"OPTIONS": _REDIS_OPTIONS})
 
     def add_one(self, name: str) -> int:
         if self._shared and time.monotonic() >= self._rests_until:

@@ -10,10 +10,11 @@ from agents.erasure import events
 from agents.erasure.text import erase_runs
 from agents.models import Run
 from approvals import erasing
+from approvals.attention import UNHANDLED_END
 from approvals.hooks import Person, hooks
 from approvals.locks import lock_gate, writing
 from approvals.models import Action
-from approvals.models.actions import ActionQuerySet
+from approvals.models.actions import OPEN, ActionQuerySet
 from audit.log import About
 
 _MOST_CAUSES = 20
@@ -65,7 +66,9 @@ class Holdings:
 
     def obstacles(self, *, end_conversations: bool) -> list[Cause]:
         barring = Run.ACTIVE if end_conversations else Run.UNFINISHED
-        calls = self.calls.open().order_by("created_at")[:_MOST_CAUSES]
+        calls = self.calls.filter(Q(state__in=OPEN) | UNHANDLED_END).order_by("created_at")[
+            :_MOST_CAUSES
+        ]
         runs = self.runs.filter(status__in=barring).order_by("created_at")[:_MOST_CAUSES]
         return [*map(_open_call, calls), *map(_open_run, runs)]
 
@@ -105,7 +108,8 @@ def erase(held: Holdings, *, user: User | None = None, end_conversations: bool =
 
 
 def _open_call(call: Action) -> Cause:
-    return Cause(f"The {call.title} is open: {call.status_label.lower()}.", call.get_absolute_url())
+    state = "is open" if call.is_open else "needs attention"
+    return Cause(f"The {call.title} {state}: {call.status_label.lower()}.", call.get_absolute_url())
 
 
 def _open_run(run: Run) -> Cause:

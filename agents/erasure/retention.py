@@ -10,18 +10,20 @@ from django.utils import timezone
 from agents.erasure import events
 from agents.erasure.text import erase_runs
 from agents.models import Run
+from approvals.attention import UNHANDLED_END
 from approvals.locks import lock_gate, writing
-from approvals.models import Action, State
-from approvals.models.actions import OPEN, PAID_TWICE
+from approvals.models import Action
+from approvals.models.actions import OPEN
 
 # Few, because the gate waits meanwhile.
 RUNS_A_BATCH = 20
 RUNS_A_TURN = 5000
 
-_ENDED = [Run.Status.COMPLETED, Run.Status.CANCELLED, Run.Status.IMPORTED, Run.Status.LISTENING]
-_ENDED_BADLY = [Run.Status.STOPPED, Run.Status.FAILED]
-_TO_FOLLOW_UP = Q(handled_at=None, read_only=False) & (
-    Q(state__in=[State.FAILED, State.REVERSED, State.EXPIRED, State.DENIED]) | Q(code=PAID_TWICE)
+_QUIET = [Run.Status.LISTENING, Run.Status.OPEN]
+_ENDED = [Run.Status.COMPLETED, Run.Status.CANCELLED, Run.Status.IMPORTED]
+# A dry run never enters Needs attention, so nobody marks it as handled.
+_FOLLOWED_UP = Q(status__in=[Run.Status.STOPPED, Run.Status.FAILED]) & (
+    Q(handled_at__isnull=False) | Q(dry_run=True)
 )
 
 
@@ -50,10 +52,10 @@ def _expire(due: QuerySet[Run], batch: list[UUID], days: int) -> int:
 def _due(before: datetime) -> QuerySet[Run]:
     """Whatever still waits for a person keeps its text, however old."""
     needed = Action.objects.filter(
-        Q(state__in=OPEN) | Q(changed_at__gte=before) | _TO_FOLLOW_UP, run_id=OuterRef("pk")
+        Q(state__in=OPEN) | Q(changed_at__gte=before) | UNHANDLED_END, run_id=OuterRef("pk")
     )
     return Run.objects.filter(
-        Q(status__in=_ENDED) | Q(status__in=_ENDED_BADLY, handled_at__isnull=False),
+        Q(status__in=_ENDED + _QUIET) | _FOLLOWED_UP,
         ~Exists(needed),
         changed_at__lt=before,
         erased_at=None,

@@ -1,4 +1,7 @@
-"""Running totals for the overview. All of it can be deleted together, and is then counted again."""
+"""Running totals for the overview.
+
+Deleted together, they are counted again, less the model cost of traces that were erased.
+"""
 
 from django.db import models
 

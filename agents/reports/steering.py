@@ -14,6 +14,7 @@ from agents.guardrails import injection
 from agents.models import Flag, Step
 from agents.reports.scopes import Scope
 from approvals import canonical
+from approvals.erasing import ERASED
 from approvals.models import Action
 from approvals.wording import listed
 from audit.models import Event
@@ -80,7 +81,7 @@ class _Records:
             agent=event.agent,
             source=self._source(event),
             signals=[_explained(signal) for signal in event.data["signals"]],
-            excerpt=flag.excerpt if flag else "[erased]",
+            excerpt=flag.excerpt if flag else ERASED,
             afterwards=[_outcome(action) for action in later],
         )
 

@@ -1,5 +1,8 @@
 """The shop's part in erasing a customer. Their orders stay, since refunds are counted on them."""
 
+from django.contrib.admin.models import LogEntry
+from django.contrib.contenttypes.models import ContentType
+
 from agents.shop.models import Customer, Email, Order, OrderUpload
 from agents.shop.payments.plans import Plan
 from agents.shop.pseudonyms import pseudonym
@@ -14,6 +17,9 @@ def erase(customer_id: str) -> None:
     customer.email, customer.name = pseudonym(customer.email), "Erased customer"
     customer.save()
     Email.objects.filter(customer=customer).delete()
+    # Admin's own history quotes subjects, also of mail that can no longer be traced to anyone.
+    mail = ContentType.objects.get_for_model(Email)
+    LogEntry.objects.filter(content_type=mail).update(object_repr=ERASED)
     orders = Order.objects.filter(customer=customer)
     orders.update(payment_method="")
     # Rules may ask whether there is one.

@@ -66,6 +66,8 @@ def end(action_id: UUID, *, user: User) -> None:
         action = _lock_waiting(action_id, user)
         deleted, _ = Hold.objects.filter(action=action).delete()
         if deleted:
+            action.changed_at = timezone.now()  # So that it is announced, as any return is.
+            action.save(update_fields=["changed_at"])
             events.RESUMED.record(action.about, user=user, **summary_of(action))
 
 

@@ -1,4 +1,4 @@
-"""What a notification is about. It is put into words only as it is sent, so it is never stale."""
+"""What a notification is about. Requests are looked up again as it is sent."""
 
 from collections import Counter
 from uuid import UUID

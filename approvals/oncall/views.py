@@ -51,7 +51,7 @@ def switch(request: TeamRequest, group_id: int) -> HttpResponse:
     # The form says which way, so that a double click or an old tab does not flip it back.
     change = shifts.start if request.POST.get("on_call") == "yes" else shifts.end
     change(group, user=request.user)
-    if "HX-Request" in request.headers:
+    if request.htmx:
         return render(request, "oncall/_shifts.html")
     return redirect("on-call")
 

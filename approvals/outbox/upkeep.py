@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -26,9 +27,11 @@ def give_up() -> None:
 
 def prune() -> None:
     """What was given up on stays until a person has dealt with it."""
+    # A webhook quotes its run, so it must not outlast the trace.
+    kept_for = min(KEEP_FOR, timedelta(days=settings.TRACE_RETENTION_DAYS) or KEEP_FOR)
     old = Delivery.objects.filter(
         state__in=[Delivery.State.DELIVERED, Delivery.State.DROPPED],
-        queued_at__lte=timezone.now() - KEEP_FOR,
+        queued_at__lte=timezone.now() - kept_for,
     )
     while batch := list(old.values_list("pk", flat=True)[:_PRUNE_BATCH]):
         with writing():

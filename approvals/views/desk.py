@@ -25,7 +25,7 @@ def claim(request: TeamRequest, action_id: UUID) -> HttpResponse:
         claims.give_up(action_id, user=request.user)
     else:
         claims.take(action_id, user=request.user, from_others=wish == "take-over")
-    if not request.headers.get("HX-Request"):
+    if not request.htmx:
         return redirect(action)
     return HttpResponse(status=HTTPStatus.NO_CONTENT, headers={"HX-Trigger": "claim-changed"})
 
@@ -38,7 +38,7 @@ def comment(request: TeamRequest, action_id: UUID) -> HttpResponse:
     if not form.is_valid():
         return page(request, action, comment_form=form, status=HTTPStatus.UNPROCESSABLE_ENTITY)
     comments.add(action, user=request.user, text=form.cleaned_data["comment"])
-    if not request.headers.get("HX-Request"):
+    if not request.htmx:
         return redirect(f"{action.get_absolute_url()}#comments")
     context = {"action": action, "comments": action.comments.select_related("user"), "sent": True}
     return render(request, "approvals/_comments.html", context)

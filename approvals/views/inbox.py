@@ -75,7 +75,7 @@ def reject(request: TeamRequest) -> HttpResponse:
     for problem in problems:
         messages.warning(request, f"Not rejected. {problem}")
     back = f"{reverse('inbox')}?{request.GET.urlencode()}".rstrip("?")
-    return HttpResponseClientRedirect(back) if request.headers.get("HX-Request") else redirect(back)
+    return HttpResponseClientRedirect(back) if request.htmx else redirect(back)
 
 
 def _list(

@@ -38,10 +38,8 @@ class Profile(models.Model):
 
 
 class CacheEntry(models.Model):
-    """The table of Django's database cache, as a model so that `migrate` makes it."""
-
     cache_key = models.CharField(max_length=255, primary_key=True)
-    value = models.TextField()
+    value = models.JSONField()
     expires = models.DateTimeField(db_index=True)
 
     def __str__(self) -> str:

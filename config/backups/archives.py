@@ -22,7 +22,7 @@ from pydantic import BaseModel
 from config.backups import tables
 
 _MANIFEST = "manifest.json"
-# A restore must not sign anyone back in, and the cache holds pickles, which are code.
+# A restore must not sign anyone back in, nor bring back counts of wrong passwords.
 _LEFT_OUT = {"django_session", "accounts_cacheentry"}
 _SNAPSHOT = {
     "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",

@@ -24,17 +24,10 @@ ACCOUNT_SESSION_REMEMBER = True
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "inbox"
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
-periodic("accounts.forget_expired", seconds=3600, queue="deliveries")
+periodic("accounts.forget_expired", "Clearing expired sessions", seconds=3600, queue="deliveries")
 
 # allauth counts attempts in the cache. Every process shares the database, and it outlives Redis.
-CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
-        "LOCATION": "accounts_cacheentry",
-        # Past this, live counts are dropped too, so a flood of made-up names must not reach it.
-        "OPTIONS": {"MAX_ENTRIES": 1_000_000},
-    }
-}
+CACHES = {"default": {"BACKEND": "config.accounts.cache.JsonCache"}}
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/5m/key"}
 # Countersign does not speak TLS, so an https address means that a proxy is in front.
 ALLAUTH_TRUSTED_PROXY_COUNT = whole_number("COUNTERSIGN_PROXY_COUNT", 1 if HTTPS else 0)

@@ -35,10 +35,3 @@ if 0 < len(METRICS_TOKEN) < 16:
         "COUNTERSIGN_METRICS_TOKEN must hold at least 16 characters. "
         "Make one with `openssl rand -hex 32`."
     )
-
-# What the pages call a periodic task. Any other goes by its Celery name.
-TASK_LABELS = {
-    "approvals.sweep": "The sweep of payments",
-    "agents.sweep": "The sweep of runs",
-    "shop.reconcile": "Reconciliation",
-}

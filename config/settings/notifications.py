@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.environment import env
-from config.settings.logs import LOGGING, TASK_LABELS
+from config.settings.logs import LOGGING
 from config.settings.security import PUBLIC_URL
 from config.settings.work import CALL_TIMEOUT, CELERY_TASK_ROUTES, periodic
 
@@ -43,11 +43,7 @@ if "@" not in DEFAULT_FROM_EMAIL:
 LOGGING["loggers"]["apprise"] = {"propagate": False}
 
 CELERY_TASK_ROUTES["outbox.deliver"] = {"queue": "deliveries"}
-periodic("outbox.sweep", seconds=2, queue="deliveries")
-periodic("outbox.tidy", seconds=300, queue="deliveries")
-periodic("oncall.watch", seconds=3, queue="deliveries")
-periodic("oncall.check", seconds=60, queue="deliveries")
-TASK_LABELS["outbox.sweep"] = "The sweep of deliveries"
-TASK_LABELS["outbox.tidy"] = "The tidying of the delivery log"
-TASK_LABELS["oncall.watch"] = "The watch on waiting requests"
-TASK_LABELS["oncall.check"] = "The check on limits and stuck work"
+periodic("outbox.sweep", "The sweep of deliveries", seconds=2, queue="deliveries")
+periodic("outbox.tidy", "The tidying of the delivery log", seconds=300, queue="deliveries")
+periodic("oncall.watch", "The watch on waiting requests", seconds=3, queue="deliveries")
+periodic("oncall.check", "The check on limits and stuck work", seconds=60, queue="deliveries")

@@ -5,7 +5,6 @@ from ipaddress import ip_network
 from django.core.exceptions import ImproperlyConfigured
 
 from config.settings.environment import env
-from config.settings.logs import TASK_LABELS
 from config.settings.work import periodic
 
 try:
@@ -17,7 +16,7 @@ except ValueError as error:
         f"COUNTERSIGN_PRIVATE_NETWORKS: {error}. Set a list such as 10.0.3.0/24,127.0.0.1."
     ) from None
 
-periodic("http_tools.refresh_facts", seconds=10, queue="deliveries")
-periodic("http_tools.forget_facts", seconds=3600, queue="deliveries")
-TASK_LABELS["http_tools.refresh_facts"] = "Fetching facts for calls on hold"
-TASK_LABELS["http_tools.forget_facts"] = "Forgetting old facts"
+periodic(
+    "http_tools.refresh_facts", "Fetching facts for calls on hold", seconds=10, queue="deliveries"
+)
+periodic("http_tools.forget_facts", "Forgetting old facts", seconds=3600, queue="deliveries")

@@ -15,5 +15,5 @@ if STRIPE_API_KEY and not re.fullmatch(r"[rs]k_\w+", STRIPE_API_KEY, re.ASCII):
 if not STRIPE_API_BASE.startswith(("https://", "http://")):
     raise ImproperlyConfigured("STRIPE_API_BASE must start with https://. Unset it to use Stripe.")
 
-periodic("shop.reconcile", seconds=15 * LEASE.total_seconds(), queue="runs")
-periodic("shop.forget_uploads", seconds=3600)
+periodic("shop.reconcile", "Reconciliation", seconds=15 * LEASE.total_seconds(), queue="runs")
+periodic("shop.forget_uploads", "Forgetting old uploads", seconds=3600, queue="deliveries")

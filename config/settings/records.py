@@ -15,8 +15,8 @@ if len(AUDIT_KEY) < 32:
         "Make one with `openssl rand -hex 32`."
     )
 
-periodic("audit.seal", seconds=1)
-periodic("audit.verify", seconds=60, queue="deliveries")
+periodic("audit.seal", "Sealing the audit log", seconds=1, queue="payments")
+periodic("audit.verify", "Checking the audit log", seconds=60, queue="deliveries")
 
 TRACE_RETENTION_DAYS = whole_number("COUNTERSIGN_TRACE_RETENTION_DAYS", 0)
 if TRACE_RETENTION_DAYS > 36_500:
@@ -24,4 +24,4 @@ if TRACE_RETENTION_DAYS > 36_500:
         "COUNTERSIGN_TRACE_RETENTION_DAYS is over 36500. To keep traces for ever, unset it."
     )
 if TRACE_RETENTION_DAYS:
-    periodic("erasure.expire", seconds=300, queue="deliveries")
+    periodic("erasure.expire", "Erasing old traces", seconds=300, queue="deliveries")

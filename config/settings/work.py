@@ -49,14 +49,17 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # The schedule has no state worth a file.
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {}
+TASK_LABELS: dict[str, str] = {}
 
 
-def periodic(task: str, *, seconds: float, queue: str = CELERY_TASK_DEFAULT_QUEUE) -> None:
+def periodic(task: str, label: str, *, seconds: float, queue: str) -> None:
+    """`label` is what the pages call it."""
+    TASK_LABELS[task] = label
     options = {"expires": seconds + LEASE.total_seconds()}
     CELERY_BEAT_SCHEDULE[task] = {"task": task, "schedule": seconds, "options": options}
     CELERY_TASK_ROUTES[task] = {"queue": queue}
 
 
-periodic("approvals.sweep", seconds=2)
-periodic("agents.sweep", seconds=2)
-periodic("approvals.analyze", seconds=3600, queue="deliveries")
+periodic("approvals.sweep", "The sweep of payments", seconds=2, queue="payments")
+periodic("agents.sweep", "The sweep of runs", seconds=2, queue="payments")
+periodic("approvals.analyze", "The upkeep of the database", seconds=3600, queue="deliveries")

@@ -39,6 +39,19 @@ def test_admin_has_no_sign_in_form_of_its_own(shop):
     assert who_is(reply.client) is None
 
 
+def test_nor_can_someone_who_is_signed_in_use_it_to_become_another(shop):
+    shop.sam.is_staff = True
+    shop.sam.save()
+    client = shop.client(shop.sam)
+    fields = {"username": with_password(shop.admin).username, "password": PASSWORD}
+    assert client.post("/admin/login/", fields).url == "/admin/"
+    assert who_is(client) == "sam"
+
+
+def test_admin_changes_a_password_on_the_same_page_as_everyone(shop):
+    assert shop.client(shop.admin).post("/admin/password_change/").url == "/accounts/password/"
+
+
 def test_the_count_is_in_the_database_and_nowhere_else(shop):
     with_password(shop.sam)
     for _ in range(5):

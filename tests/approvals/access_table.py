@@ -125,7 +125,7 @@ ROUTES = {
     "admin:app_list": [get(ADMIN)],
     "admin:login": [get(ADMIN, 302)],
     "admin:logout": [post(ADMIN, 200)],
-    "admin:password_change": [get(ADMIN), post(ADMIN, 200)],
+    "admin:password_change": [get(ADMIN, 302), post(ADMIN, 302)],
     "admin:password_change_done": [get(ADMIN)],
     "admin:autocomplete": [get(NOBODY)],
     "admin:jsi18n": [get(ADMIN)],

@@ -89,6 +89,14 @@ def test_a_long_check_is_followed_by_a_long_rest(shop, clock):
         assert (Verification.objects.get().events != 7) == is_repeated
 
 
+def test_no_rest_is_longer_than_a_day(shop, clock):
+    tasks.verify()
+    Verification.objects.update(took=timedelta(days=30), events=7)
+    clock.shift(timedelta(days=1))
+    tasks.verify()
+    assert Verification.objects.get().events != 7
+
+
 def test_a_check_under_way_is_not_joined_by_another(shop, monkeypatch):
     started = []
 

@@ -10,9 +10,10 @@ from agents.models import Agent, Run
 from agents.shop.models import Customer, Email, OrderUpload
 from agents.turns import say, use
 from agents.webhooks.models import Endpoint
-from approvals import decisions, follow_ups
+from approvals import attention, decisions, follow_ups
 from approvals.calls import Declined, Inconclusive
 from approvals.desk import comments, holds
+from approvals.models import Action
 from tests.imports import logs
 from tests.support import tools
 from tests.support.agents import script
@@ -50,6 +51,8 @@ def plant(shop, monkeypatch, folder):
     _reviewed_tickets(shop)
     _chat(shop, monkeypatch)
     _calls_that_go_wrong(shop)
+    for ended_badly in Action.objects.filter(attention.UNHANDLED_END):
+        attention.mark_handled(ended_badly.pk, user=shop.sam)
     _outside_run(shop)
     paid = logs.call("c1", "refund", f'{{"order": "I-1", "why": "{WORD}"}}')
     logs.Importer(folder)(

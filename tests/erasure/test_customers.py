@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import pytest
 from django.core.management import CommandError
@@ -10,7 +11,8 @@ from agents.models import Evaluation, Run
 from agents.shop import orders
 from agents.shop.customers import Customers
 from agents.shop.models import Customer, Order
-from approvals import follow_ups
+from approvals import attention, follow_ups
+from approvals.calls import Declined
 from approvals.hooks import hooks
 from approvals.models import Action
 from audit.chain import sealing
@@ -124,6 +126,24 @@ def test_it_is_refused_with_the_cause_while_a_request_waits(shop):
     with pytest.raises(customers.StillOpen):
         customers.erase(customers.find(CUSTOMER), end_conversations=True)
     assert whole_database() == before
+
+
+def test_it_is_refused_until_a_failed_refund_has_been_followed_up(shop):
+    with patch("agents.shop.sandbox.pay", side_effect=Declined("closed", "The card is closed.")):
+        failed = shop.refund(shop.order("20"))
+        shop.work()
+    with pytest.raises(customers.StillOpen, match="needs attention: failed"):
+        customers.erase(customers.find(CUSTOMER))
+    attention.mark_handled(failed.pk, user=shop.sam)
+    customers.erase(customers.find(CUSTOMER))
+
+
+def test_mail_that_was_added_in_admin_leaves_no_subject_in_its_history(shop):
+    mail = {"customer": shop.order("5", email=EMAIL).customer_id, "subject": WORD, "body": "Hi"}
+    when = {"received_at_0": "2026-01-01", "received_at_1": "09:00"}
+    assert shop.client(shop.admin).post("/admin/shop/email/add/", mail | when).status_code == 302
+    customers.erase(customers.find(EMAIL))
+    assert columns_holding(WORD) == set()
 
 
 def test_an_open_conversation_is_ended_only_if_asked(shop):

@@ -2,16 +2,18 @@ from datetime import timedelta
 
 import pytest
 
-from agents import runs
+from agents import outside, runs
 from agents.erasure import retention, tasks
-from agents.models import Run
+from agents.models import Agent, Run
 from approvals import decisions
+from approvals.outbox import upkeep
+from approvals.outbox.models import Delivery
 from audit.chain import sealing
 from audit.chain.verifying import verify
 from audit.models import Event
 from tests.erasure.planting import WORD, columns_holding
 from tests.imports.logs import command
-from tests.support.shops import fresh
+from tests.support.shops import CUSTOMER, fresh
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +60,22 @@ def test_a_conversation_that_went_quiet_is_ended(shop, clock):
     assert retention.expire() == 1
     with pytest.raises(runs.BadTicket, match="has ended"):
         runs.add_customer_message(run.pk, "Still there?")
+
+
+def test_neither_a_quiet_outside_run_nor_a_stopped_dry_run_is_kept_for_ever(shop, clock):
+    outside.open_run(Agent.objects.get(name="storefront"), email=CUSTOMER, message=WORD)
+    dry = runs.open_ticket(Agent.objects.get(name="refund-chat"), message=WORD, dry_run=True)
+    Run.objects.filter(pk=dry.pk).update(status="stopped")
+    clock.shift(timedelta(days=999))
+    assert (retention.expire(), columns_holding(WORD)) == (2, set())
+
+
+def test_a_delivered_webhook_does_not_outlast_the_trace(shop, clock, settings):
+    settings.TRACE_RETENTION_DAYS = 7
+    Delivery.objects.create(payload={"reply": WORD}, state="delivered", due_at=None)
+    clock.shift(timedelta(days=7))
+    upkeep.prune()
+    assert columns_holding(WORD) == set()
 
 
 def test_a_backlog_goes_in_batches_and_turns(shop, clock, monkeypatch):

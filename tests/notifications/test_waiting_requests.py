@@ -192,6 +192,17 @@ def test_reminders_follow_a_hold(shop, mail, clock):
     assert subjects(mail) == {"sam": f"Reminder: {WAITS}"}
 
 
+def test_a_hold_that_is_ended_early_is_announced(shop, mail, clock):
+    on_call(shop.sam)
+    action = ask(shop)
+    heard(mail)
+    holds.place(action.pk, user=shop.sam, until=timezone.localdate() + timedelta(days=20))
+    clock.shift(HOUR)
+    assert heard(mail) == {}
+    holds.end(action.pk, user=shop.sam)
+    assert subjects(mail) == {"sam": WAITS}
+
+
 def test_of_two_rounds_that_overlap_only_one_speaks(shop, mail, monkeypatch):
     read = roster.read
 

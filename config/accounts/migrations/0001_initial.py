@@ -17,7 +17,7 @@ class Migration(migrations.Migration):
             name="CacheEntry",
             fields=[
                 ("cache_key", models.CharField(max_length=255, primary_key=True, serialize=False)),
-                ("value", models.TextField()),
+                ("value", models.JSONField()),
                 ("expires", models.DateTimeField(db_index=True)),
             ],
         ),

@@ -33,7 +33,7 @@ class Command(DatabaseCommand):
             raise CommandError(error) from None
         except customers.StillOpen as refusal:
             raise CommandError(
-                f"Nothing was erased.\n{refusal}\nDecide or withdraw what waits. "
+                f"Nothing was erased.\n{refusal}\nDeal with those first. "
                 "--end-conversations ends open conversations."
             ) from None
         sealing.seal_or_complain()
