@@ -8,7 +8,6 @@ from approvals.models import State
 from tests.accounts.signing_in import edit, who_is
 from tests.support.shops import awaited, fresh
 
-pytestmark = pytest.mark.both_setups
 REMOVALS = [{"groups": ["support"], "active": False}, {"groups": ["auditors"]}]
 
 

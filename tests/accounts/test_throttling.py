@@ -17,7 +17,6 @@ from tests.accounts.signing_in import (
     with_password,
 )
 
-pytestmark = pytest.mark.both_setups
 THROTTLED = "Too many failed login attempts"
 
 

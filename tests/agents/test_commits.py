@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from unittest.mock import Mock, patch
 
-import pytest
 from django.conf import settings
 from django.db import connection, connections, transaction
 from django.test.utils import CaptureQueriesContext
@@ -18,8 +17,6 @@ from approvals.models import Action
 from tests.support import tools
 from tests.support.agents import install, replies, script
 from tests.support.shops import CUSTOMER, fresh
-
-pytestmark = pytest.mark.both_setups
 
 
 def saved():

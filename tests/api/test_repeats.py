@@ -2,7 +2,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from threading import Barrier
 
-import pytest
 from django.db import connection
 
 from agents.models import Agent, Message, Run, Step
@@ -10,8 +9,6 @@ from approvals import decisions, follow_ups
 from approvals.models import Action
 from tests.api.callers import Caller, key_for, refusal
 from tests.support.shops import CUSTOMER
-
-pytestmark = pytest.mark.both_setups
 
 TICKET = {"customer": CUSTOMER, "message": "It broke."}
 

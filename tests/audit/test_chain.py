@@ -13,8 +13,6 @@ from audit.chain.verifying import verify
 from audit.models import Event, Seal
 from tests.audit.tampering import audit, tamper
 
-pytestmark = pytest.mark.both_setups
-
 
 def event(**fields):
     return Event.objects.create(**{"kind": "test.happened", "by": "system"} | fields)

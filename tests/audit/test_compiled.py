@@ -12,8 +12,6 @@ from approvals.models import Action, Policy, actions
 from audit import compiled
 from tests.support.shops import fresh
 
-pytestmark = pytest.mark.both_setups
-
 AWKWARD = "100% o'clock %s \\ ?"
 
 

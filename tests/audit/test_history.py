@@ -104,7 +104,6 @@ def two_refunds(shop, clock):
     shop.ticket(order_id="B-2", email="joann@example.com")
 
 
-@pytest.mark.both_setups
 def test_each_filter_narrows_the_page_and_the_export_alike(shop, two_refunds):
     client, today = shop.client(shop.aubrey), timezone.localdate()
     joann = str(Customer.objects.get(name="Joann Okafor").pk)
@@ -148,7 +147,6 @@ def test_the_page_makes_as_many_queries_for_many_events_as_for_few(shop):
     assert counts[2][1] == 4
 
 
-@pytest.mark.both_setups
 def test_every_format_holds_the_same_event(shop):
     action = shop.paid_refund(shop.order("150", id="Größe\u20281"))
     event = Event.objects.get(kind="action.approved")

@@ -24,13 +24,11 @@ def books(shop):
     sealing.seal()
 
 
-@pytest.mark.both_setups
 def test_honest_books_agree_with_their_events(shop, books):
     assert sorted(shop.ledger()) == ["-500", "120.00", "500"]
     assert verify().problems == []
 
 
-@pytest.mark.both_setups
 @pytest.mark.parametrize(
     ("sql", "said"),
     [
@@ -110,7 +108,6 @@ def test_a_check_under_way_is_not_joined_by_another(shop, monkeypatch):
     assert (len(started), Verification.objects.count()) == (1, 1)
 
 
-@pytest.mark.both_setups
 def test_after_a_change_of_key_the_log_is_sealed_anew_and_says_so(shop, settings):
     former = audit("head")[1].strip()
     settings.AUDIT_KEY = "another key, of thirty-two or more characters"

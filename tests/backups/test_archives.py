@@ -17,8 +17,6 @@ from audit.models import Event
 from config.backups import safety, tables
 from tests.backups.conftest import lose_the_database, restore, run
 
-pytestmark = pytest.mark.both_setups
-
 
 def every_row():
     models = apps.get_models(include_auto_created=True)

@@ -24,8 +24,6 @@ from tests.backups.conftest import restore, run
 from tests.support import tools
 from tests.support.shops import CUSTOMER, fresh
 
-pytestmark = pytest.mark.both_setups
-
 
 def order_at(stripe, shop):
     return shop.order("400", payment_id=stripe.charge(40000)["id"])

@@ -23,8 +23,6 @@ from tests.backups import history
 from tests.backups.make_earlier_database import ARCHIVE
 from tests.support.installations import ROOT, Installation
 
-pytestmark = pytest.mark.both_setups
-
 
 def test_a_database_from_an_earlier_commit_migrates_and_opens_whole(installation):
     perform(upgrade, installation)

@@ -44,7 +44,7 @@ def throwaway_installation():
 def start_workers(installation):
     """As docs/production.md starts them."""
     celery = [installation.bin / "celery", "--app", "config", "--quiet"]
-    for queue, threads in {"payments": 4, "runs": 64, "deliveries": 4}.items():
+    for queue, threads in {"payments": 4, "runs": 50, "deliveries": 4}.items():
         pool = ["--pool", "threads", "--concurrency", threads]
         installation.spawn(queue, *celery, "worker", "--queues", queue, *pool)
     installation.spawn("beat", *celery, "beat")

@@ -29,16 +29,23 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
+@pytest.fixture(scope="module")
+def bin_folder(tmp_path_factory):
+    """Both ways of installing share the dependencies, which are slow to unpack."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    return folder / "bin"
+
+
 @pytest.fixture(params=[wheel, git_url])
-def installed(request, tmp_path):
+def installed(request, tmp_path, bin_folder):
     source = request.param(tmp_path)
-    venv.create(tmp_path / "venv", symlinks=True)
-    bin_folder = tmp_path / "venv" / "bin"
     pip = ["-m", "pip", "--python", bin_folder / "python"]
     pinned = ["--constraint", ROOT / "constraints.txt"]
     python(*pip, "install", "--no-compile", *pinned, source, cwd=tmp_path)
     with Installation(tmp_path, bin_folder=bin_folder) as installation:
         yield installation
+    python(*pip, "uninstall", "--yes", "countersign", cwd=tmp_path)
 
 
 def test_the_installed_demo_serves_styled_pages_and_pays_a_refund(installed):

@@ -7,8 +7,6 @@ from pytest_django.asserts import assertContains, assertNotContains
 from approvals import decisions, paging
 from tests.desk.reading import listed
 
-pytestmark = pytest.mark.both_setups
-
 
 @pytest.fixture
 def small_limits(monkeypatch):

@@ -32,7 +32,6 @@ def history(shop, monkeypatch, tmp_path):
     plant(shop, monkeypatch, tmp_path)
 
 
-@pytest.mark.both_setups
 def test_no_column_of_any_table_keeps_a_word_of_theirs(shop, history):
     theirs = shop.ticket("An okapi ate it.", order_id=shop.order("5").pk, reason="okapi")
     planted, others, ledger = columns_holding(WORD), columns_holding("okapi"), shop.ledger()

@@ -25,7 +25,6 @@ def ticket(shop, total="5", reason="other"):
     return shop.ticket(reason, order_id=shop.order(total).pk, reason=reason)
 
 
-@pytest.mark.both_setups
 def test_an_old_trace_goes_and_its_decision_and_payment_stay(shop, clock):
     old = ticket(shop, "150", WORD)
     decisions.approve(old.waiting_for_id, user=shop.sam, note="Seen the okapi.")

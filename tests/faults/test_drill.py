@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.installations import ROOT
 
-pytestmark = [pytest.mark.services, pytest.mark.both_setups]
+pytestmark = pytest.mark.services
 
 
 def test_the_promises_hold_under_every_fault():

@@ -8,7 +8,7 @@ from tests.config.refunds import waiting_refunds
 from tests.config.visitors import Visitor
 from tests.support.installations import Installation, until
 
-pytestmark = [pytest.mark.services, pytest.mark.both_setups]
+pytestmark = pytest.mark.services
 
 PAYMENTS = "countersign:payments"
 

@@ -9,8 +9,6 @@ from approvals.models import State
 from tests.faults.races import ACTION_CHANGE, DECISION, interrupted, times_entered, together
 from tests.support.shops import fresh
 
-pytestmark = pytest.mark.both_setups
-
 
 @pytest.fixture
 def waiting(shop):

@@ -10,8 +10,6 @@ from approvals.models import Action, State
 from tests.faults.races import DECISION, NEW_ACTION, together
 from tests.support.shops import awaited, fresh
 
-pytestmark = pytest.mark.both_setups
-
 DAILY_CAP = {"span": "window", "window": timedelta(days=1), "outcome": "deny"}
 THREE_REFUNDS_OF_20 = pytest.mark.parametrize(
     "limit", [{"measure": "count", "threshold": 3}, over("60")], ids=["count", "sum"]

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import pytest
-
 from agents import runner, runs
 from agents.models import Agent, Run
 from agents.shop import sandbox
@@ -11,8 +9,6 @@ from approvals import execution
 from approvals.models import Action, State
 from tests.faults.races import ACTION_CHANGE, RUN_CHANGE, times_entered, together
 from tests.support.shops import CUSTOMER, fresh
-
-pytestmark = pytest.mark.both_setups
 
 
 def test_two_workers_given_one_payment_send_it_once(shop):

@@ -13,8 +13,6 @@ from tests.faults.races import RUN_CHANGE, interrupted
 from tests.support.agents import install, replies
 from tests.support.shops import CUSTOMER, fresh
 
-pytestmark = pytest.mark.both_setups
-
 PARKING = rf"{RUN_CHANGE}.* {Run.Status.WAITING}\b"
 
 

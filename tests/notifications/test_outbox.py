@@ -22,7 +22,6 @@ from tests.support.deliveries import deliver
 from tests.support.shops import fresh
 from tests.support.tools import WorkerKilled
 
-pytestmark = pytest.mark.both_setups
 LOG = "/admin/outbox/delivery/"
 
 

@@ -5,7 +5,7 @@ from ipaddress import ip_network
 import pytest
 from django.core.exceptions import ValidationError
 
-from approvals.outbound import validate_url
+from approvals.outbound.addresses import validate_url
 
 PUBLIC = "93.184.216.34"
 

@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-import pytest
 from django.utils import timezone
 
 from agents.reports import cursors, measures, rollups
@@ -9,8 +8,6 @@ from agents.reports.overview import Overview
 from agents.reports.spans import SPANS
 from approvals import events
 from audit.models import Event
-
-pytestmark = pytest.mark.both_setups
 
 
 def paid():
