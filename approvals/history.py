@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import or_
 from typing import Any, Protocol, Self
 from uuid import UUID
 
@@ -63,13 +65,17 @@ class _Tally:
             window=rule.window if rule.span == Rule.Span.WINDOW else None,
         )
 
-    def actions(self, since: datetime) -> QuerySet[Action]:
+    def parts(self, since: datetime) -> list[QuerySet[Action]]:
+        """What counts, in sets that do not overlap. A window's bulk then needs only an index."""
         counted = Action.objects.spent().filter(tool__in=self.tools)
         if self.policy_id:
             counted = counted.filter(policy=self.policy_id)
         if self.currency:
-            counted = counted.filter(currency=self.currency)
-        return counted.filter(_MAY_YET_BE_SENT | Q(sent_at__gt=since)) if self.window else counted
+            counted = counted.filter(currency=self.currency, amount_minor__isnull=False)
+        if not self.window:
+            return [counted]
+        sent = Q(sent_at__gt=since)
+        return [counted.filter(sent), counted.filter(_MAY_YET_BE_SENT).exclude(sent)]
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,7 @@ class Journal:
 
     def counted(self, rule: Rule) -> QuerySet[Action]:
         tally = _Tally.of(rule)
-        return tally.actions(self._start(tally))
+        return reduce(or_, tally.parts(self._start(tally)))
 
     def look_alike(self, action: Action) -> LookAlike | None:
         twins = _twins(
@@ -131,9 +137,15 @@ def _group_of(action: Action, per: str) -> dict[str, object]:
 @compiled.Query
 def _totals(
     tally: _Tally, unset: tuple[str, ...], *, since: datetime, besides: UUID, **group: object
-) -> QuerySet[Action, tuple[bool, int | None]]:
-    counted = tally.actions(since).filter(**group, **dict.fromkeys(unset)).exclude(pk=besides)
-    return counted.values_list("dry_run").annotate(total=total_of(tally))  # One group, or none.
+) -> QuerySet[Action, tuple[str, int | None]]:
+    first, *rest = (
+        part.filter(**group, **dict.fromkeys(unset))
+        .exclude(pk=besides)
+        .values_list("tool")
+        .annotate(total=total_of(tally))
+        for part in tally.parts(since)
+    )
+    return first.union(*rest, all=True)
 
 
 def _subject_of(action: Action) -> dict[str, Any]:

@@ -149,6 +149,12 @@ class Action(models.Model):
         indexes = [
             models.Index(fields=["state", "deadline_at"], name="action_by_state"),
             models.Index(fields=["tool", "sent_at"], name="action_in_window"),
+            # All that a shop-wide limit on money reads, so that it need not visit the rows.
+            models.Index(
+                fields=["tool", "currency", "sent_at", "state", "policy", "amount_minor", "id"],
+                name="action_money_in_window",
+                condition=Q(dry_run=False, amount_minor__isnull=False, sent_at__isnull=False),
+            ),
             models.Index(fields=["subject"], name="action_by_subject"),
             models.Index(fields=["customer", "created_at"], name="action_by_customer"),
             models.Index(fields=["due_at"], name="action_due", condition=Q(due_at__isnull=False)),
