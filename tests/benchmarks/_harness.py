@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, quantiles
+from string import digits
 
 import django
 from django.conf import settings
 
 from tests.support.installations import ROOT, Installation
+
+THREADS_IN_THE_GUIDE = {"payments": 4, "runs": 50, "deliveries": 4}
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,12 @@ def throwaway_installation():
             yield installation
 
 
-def start_workers(installation):
-    """As docs/production.md starts them."""
+def start_workers(installation, threads=THREADS_IN_THE_GUIDE):
+    """A worker for each name, which is its queue's with any number after it."""
     celery = [installation.bin / "celery", "--app", "config", "--quiet"]
-    for queue, threads in {"payments": 4, "runs": 50, "deliveries": 4}.items():
-        pool = ["--pool", "threads", "--concurrency", threads]
-        installation.spawn(queue, *celery, "worker", "--queues", queue, *pool)
+    for name, count in threads.items():
+        pool = ["--pool", "threads" if count > 1 else "solo", "--concurrency", count]
+        installation.spawn(name, *celery, "worker", "--queues", name.rstrip(digits), *pool)
     installation.spawn("beat", *celery, "beat")
 
 

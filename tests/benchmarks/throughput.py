@@ -9,15 +9,20 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import median
+from string import digits
 
 from tests.benchmarks._harness import report, start_workers, throwaway_installation
 from tests.support.installations import ROOT, until
 
 ROUNDS = 3
 SECONDS = 10
-IN_FLIGHT = 16
+IN_FLIGHT = 32
+# A scripted model never waits, so threads would only queue for Python's lock. The peers also get
+# the better of their set-ups.
+WORKERS = {"payments": 1, "runs1": 1, "runs2": 1, "deliveries": 1}
 PEER_SCRIPTS = ROOT.parent / "shared" / "bench"
 HERE = Path(__file__).parent
 
@@ -27,7 +32,7 @@ def peers_python():
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     python = folder / "bin" / "python"
-    subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peers.txt"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-qqr", HERE / "peers.txt"], check=True)
     return python
 
 
@@ -64,16 +69,35 @@ def transactions(installation):
     return installation.sql("SELECT pg_snapshot_xmax(pg_current_snapshot())::text::bigint")[0][0]
 
 
-def stored_bytes():
+def stored_bytes(installation):
+    """For each table, with its indexes."""
     from django.db import connection
 
     with connection.cursor() as cursor:
         cursor.execute("VACUUM FULL")
-        cursor.execute(
-            "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables "
-            "WHERE relname <> 'shop_sandboxpayment'"
-        )
-        return int(cursor.fetchone()[0])
+    sizes = installation.sql(
+        "SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables "
+        "WHERE relname <> 'shop_sandboxpayment'"
+    )
+    return Counter(dict(sizes))
+
+
+def cpu_ms(installation):
+    """Used so far. What no process of ours used is nearly all PostgreSQL's. It needs Linux."""
+    tick = 1000 / os.sysconf("SC_CLK_TCK")
+    pids = {name: each.pid for name, each in installation.processes.items()}
+    used = Counter()
+    for name, pid in (pids | {"driver": os.getpid()}).items():
+        user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        used[name.rstrip(digits)] += tick * (int(user) + int(system))
+    ticks = [int(each) for each in Path("/proc/stat").read_text().split()[1:8]]
+    used["idle"] = tick * sum(ticks[3:5])
+    used["PostgreSQL and the rest"] = tick * sum(ticks) - used.total()
+    return used
+
+
+def shares(totals, runs):
+    return ", ".join(f"{name} {total / runs:,.1f}" for name, total in totals.most_common(8))
 
 
 def check_all_paid_once(runs):
@@ -94,16 +118,17 @@ def main(installation):
     python = peers_python() if PEER_SCRIPTS.is_dir() else None
     refunds = Refunds()
     refunds.stock(10_000)
-    start_workers(installation)
+    start_workers(installation, WORKERS)
     decisions.approve(*until(lambda: refunds.park(1)), user=refunds.reviewer)
     warm_up = 1 + our_rate(refunds, 3)[0]
-    empty = stored_bytes()
+    empty, cpu = stored_bytes(installation), Counter()
 
     rates = {"ours": [], "dbos": [], "langgraph": []}
     runs = commits = 0
     for _ in range(ROUNDS):
-        before = transactions(installation)
+        before, cpu_before = transactions(installation), cpu_ms(installation)
         finished, seconds = our_rate(refunds, SECONDS)
+        cpu += cpu_ms(installation) - cpu_before
         runs, commits = runs + finished, commits + transactions(installation) - before
         rates["ours"].append(finished / seconds)
         for name in ("dbos", "langgraph") if python else ():
@@ -111,9 +136,12 @@ def main(installation):
         report("throughput: " + ", ".join(f"{n} {r[-1]:.1f}" for n, r in rates.items() if r))
 
     check_all_paid_once(warm_up + runs)
+    grown = stored_bytes(installation) - empty
+    report(f"throughput: CPU a run, in ms: {shares(cpu, runs)}")
+    report(f"throughput: bytes a run: {shares(grown, runs)}")
     report(
         f"throughput: a run takes {commits / runs:.1f} write commits, with the provider's one and "
-        f"the periodic tasks', and stores {(stored_bytes() - empty) / runs / 1000:.1f} kB"
+        f"the periodic tasks', and stores {grown.total() / runs / 1000:.1f} kB"
     )
     if not python:
         report(f"throughput: the peers were not run, since {PEER_SCRIPTS} is absent")
