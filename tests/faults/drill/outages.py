@@ -57,8 +57,9 @@ def restart_redis(drill):
 
 
 def freeze_redis(drill):
+    drill.wait_for_room()  # No backlog shrinks while Redis is frozen.
     with _frozen(drill, "redis"):
-        drill.send_more()
+        drill.send_a_batch()
         drill.sleep(drill.random.uniform(2.2, 3))  # Past every client's time-out.
         # Tickets must still be taken, though nobody can be told of them.
         drill.wait(lambda: not drill.is_sending(), "tickets to be taken while Redis is frozen")

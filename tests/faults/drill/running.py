@@ -80,7 +80,13 @@ class Drill:
         return counts
 
     def send_more(self):
+        self.wait_for_room()
+        self.send_a_batch()
+
+    def wait_for_room(self):
         self.wait(lambda: not self.is_sending() and self.backlog() < 40, "the backlog to shrink")
+
+    def send_a_batch(self):
         for _ in range(min(self._batch, len(self._unsent))):
             ticket = self._unsent.popleft()
             self._entering.append(self._helpdesks.submit(self._people.enter, ticket))
