@@ -39,10 +39,18 @@ def says(template: str) -> Callable[[Event], str]:
 
 ENTERED = {
     State.WAITING: Kind("action.parked", says("asked {groups} to review the {call}")),
-    State.APPROVED: Kind("action.held", says("put the {call} on hold ({code})")),
+    State.APPROVED: Kind(
+        "action.held",
+        says("put the {call} on hold ({code})"),
+        label="Action held by a limit or pause",
+    ),
     State.RELEASED: Kind("action.released", says("released the {call}")),
     State.EXECUTING: Kind("action.sent", says("started the {call}")),
-    State.PENDING: Kind("action.deferred", says("was told that the {call} is pending ({code})")),
+    State.PENDING: Kind(
+        "action.deferred",
+        says("was told that the {call} is pending ({code})"),
+        label="Action pending",
+    ),
     State.UNKNOWN: Kind("action.interrupted", says("got no answer about the {call} ({code})")),
     State.SUCCEEDED: Kind("action.succeeded", says("{done} the {call}")),
     State.FAILED: Kind("action.failed", says("recorded that the {call} failed ({code})")),

@@ -17,7 +17,10 @@ _ID = re.compile(r"[0-9a-f-]{36}")
 def _kinds() -> list[tuple[str, str]]:
     return [
         ("", "Any event"),
-        *((name, re.sub(r"[._]", " ", name).capitalize()) for name in sorted(KINDS)),
+        *(
+            (name, KINDS[name].label or re.sub(r"[._]", " ", name).capitalize())
+            for name in sorted(KINDS)
+        ),
     ]
 
 

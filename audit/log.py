@@ -38,6 +38,8 @@ class Kind:
     name: str
     wording: str | Callable[[Event], str]
     by_agent: bool = False
+    label: str = ""
+    """For the filter, if the name would mislead."""
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self

@@ -101,6 +101,8 @@ def listening(*, host: str, port: int, with_workers: bool) -> Iterator[Web]:
             )
         except (OSError, ValueError) as error:
             raise CommandError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
+        # Only now is the port known, for the links that this process's workers send.
+        settings.LINK_BASE = settings.PUBLIC_URL or f"http://127.0.0.1:{server.port}"
         logs.capture_the_rest()
         vitals.expect(parts.every())
         if with_workers:

@@ -1,15 +1,20 @@
+from http import HTTPStatus
+
 from django.contrib.auth.decorators import login_not_required
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, re_path
 from django.utils.module_loading import autodiscover_modules
 from django.views.decorators.csrf import csrf_exempt
 
+from agents.api.errors import Refused
 from agents.api.root import api, refuse
+
+_NO_SUCH_ROUTE = "There is no such route. None ends in a slash."
 
 
 @csrf_exempt
 def _no_such_route(request: HttpRequest) -> HttpResponse:
-    return refuse(request, Http404())
+    return refuse(request, Refused(HTTPStatus.NOT_FOUND, "not_found", _NO_SUCH_ROUTE))
 
 
 autodiscover_modules("endpoints")

@@ -111,7 +111,8 @@ class Overview:
         for rule_id, times in by_rule.items():
             counts[str(rules.get(int(rule_id), "A rule that has been deleted"))] += times
         for code, times in self._measure("check").items():
-            counts[f"Built-in check: {code.replace('_', ' ')}"] += times
+            cause = "the tool always needs a person" if code == "needs_review" else code
+            counts[f"Built-in check: {cause.replace('_', ' ')}"] += times
         return bars(dict(counts.most_common(_MOST_CAUSES)))
 
     @cached_property

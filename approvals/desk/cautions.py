@@ -1,11 +1,13 @@
 """Warnings for a reviewer that come from our own records. They inform, and stop nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from approvals.desk.track_record import TrackRecord
+from approvals.findings import Finding
 from approvals.models import Action, State
+from approvals.models.actions import RESTORED
 
 LATELY = timedelta(days=90)
 REPEATS = 2
@@ -18,7 +20,12 @@ class Caution:
     other: Action | None = None
 
 
-def about(action: Action, record: TrackRecord) -> Iterator[Caution]:
+def about(action: Action, record: TrackRecord, reasons: Sequence[Finding]) -> Iterator[Caution]:
+    if any(each.code == RESTORED for each in reasons):
+        yield Caution(
+            "May have been done already",
+            "Countersign was restored from a backup. Check the receiver's own records first.",
+        )
     if action.money is None:
         return
     claims = [

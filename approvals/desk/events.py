@@ -2,5 +2,7 @@ from approvals.events import says
 from audit.log import Kind
 
 COMMENTED = Kind("action.commented", says("commented on the {call}"))
-POSTPONED = Kind("action.postponed", says("held the {call} until {until}"))
+POSTPONED = Kind(
+    "action.postponed", says("held the {call} until {until}"), label="Action held until a date"
+)
 RESUMED = Kind("action.resumed", says("ended the hold on the {call}"))

@@ -46,6 +46,7 @@ SPENT = (*IN_FLIGHT, State.SUCCEEDED)
 MAX_SENDS = 5
 RECORDED = "recorded"
 PAID_TWICE = "paid_twice"
+RESTORED = "restored"
 
 
 class ActionQuerySet(models.QuerySet["Action"]):

@@ -66,13 +66,22 @@ def _about_requests(requests: Requests, line: Quote) -> Letter | None:
     paragraphs = [line(_lead(requests, group))]
     paragraphs += [
         f"{line(capfirst(each.title))}, asked by {line(each.agent)}. "
-        f"{time_left(each.deadline_at)}.\n{line(each.message)}\n{link(each.get_absolute_url())}"
+        f"{time_left(each.deadline_at)}.\n{line(_why(each, group))}\n"
+        f"{link(each.get_absolute_url())}"
         for each in listed
         if each.deadline_at
     ]
     if count > len(listed):
         paragraphs.append(f"And {count - len(listed):,} more:\n{link(reverse('inbox'))}")
     return Letter(subject, "\n\n".join(paragraphs))
+
+
+def _why(action: Action, group: Group) -> str:
+    """The group's own reason, since the request's headline may be another group's."""
+    own = (
+        each.message for each in action.reasons if each.group_id == group.pk and not each.observed
+    )
+    return ("Suspected injection. " if action.suspicious else "") + next(own, action.message)
 
 
 def _lead(requests: Requests, group: Group) -> str:

@@ -102,7 +102,7 @@ def page(
         "has_presets": RejectionReason.objects.exists(),
         "panels": _panels(request, action),
         "record": record,
-        "cautions": list(cautions.about(action, record)) if is_undecided else [],
+        "cautions": list(cautions.about(action, record, reasons)) if is_undecided else [],
     }
     return render(request, "approvals/approval.html", context, status=status)
 

@@ -12,7 +12,6 @@ from audit.chain.heads import Head
 from audit.models import Event, Seal, Verification
 
 _LATE_AFTER = timedelta(minutes=1)
-_MOST_COUNTED = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +33,6 @@ class State:
     @property
     def head(self) -> Head | None:
         return Head.of(self.newest) if self.newest else None
-
-    @property
-    def unsealed(self) -> int:
-        return _after(self.newest)[:_MOST_COUNTED].count()
 
 
 def current() -> State:

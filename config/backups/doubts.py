@@ -12,12 +12,11 @@ from agents.models import Run
 from approvals.attention import ENDED_BADLY
 from approvals.evaluation import is_covered
 from approvals.models import Action, Policy, Rule, State
-from approvals.models.actions import MAX_SENDS
+from approvals.models.actions import MAX_SENDS, RESTORED
 from approvals.states import move
 from approvals.toolbox import TOOLS
 from audit import changes
 
-CODE = "restored"
 _WARNING = "Countersign was restored from a backup, and this may have been done since."
 # Stripe is searched for the action's id before each send. The others are rolled back with us.
 _CANNOT_PAY_TWICE = {"stripe", "sandbox", "ledger"}
@@ -61,7 +60,7 @@ def take_as_sent(unsent: Action, *, at: datetime) -> None:
     unsent.released_at = unsent.released_at or at
     unsent.first_sent_at = unsent.sent_at = at
     unsent.sends, unsent.due_at = MAX_SENDS, None
-    move(unsent, State.UNKNOWN, code=CODE, message=_WARNING)
+    move(unsent, State.UNKNOWN, code=RESTORED, message=_WARNING)
 
 
 def require_review(variable: str, values: Collection[str], *, label: str) -> None:
@@ -85,6 +84,6 @@ def require_review(variable: str, values: Collection[str], *, label: str) -> Non
                 tools=writes,
                 condition=condition,
                 condition_label=label,
-                code=CODE,
+                code=RESTORED,
             )
             changes.record_save(rule, before=None, user=None)

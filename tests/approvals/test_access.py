@@ -150,7 +150,7 @@ def test_every_page_is_uncached_under_a_strict_policy_and_labels_the_sandbox(sho
     assert "unsafe" not in reply["Content-Security-Policy"]
     assert "no-store" in reply["Cache-Control"]
     assert "HX-Request" in reply["Vary"]
-    assertContains(reply, "No real money moves", status_code=reply.status_code)
+    assertContains(reply, "Refunds are simulated", status_code=reply.status_code)
 
 
 @pytest.mark.parametrize("model", [Action, Decision, LedgerEntry, Event, Run])

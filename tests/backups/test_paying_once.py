@@ -210,7 +210,9 @@ def test_an_outside_agent_that_asks_again_in_its_open_run_needs_a_person(shop, f
     restore(file)
     resume(shop)
     call = agent.refund(conversation, order).json()
-    assert (call["status"], call["code"]) == ("waiting", doubts.CODE)
+    assert (call["status"], call["code"]) == ("waiting", "restored")
+    page = shop.client(shop.sam).get(f"/approvals/{call['id']}/")
+    assertContains(page, "May have been done already")
 
 
 @pytest.mark.parametrize("status", ["listening", "failed"])
@@ -221,7 +223,7 @@ def test_a_run_that_was_at_rest_needs_a_person_when_it_goes_on(shop, file, statu
     run("backup", file)
     restore(file)
     resume(shop)
-    assert shop.refund(order, caller=shop.caller(run_id=ticket.pk)).code == doubts.CODE
+    assert shop.refund(order, caller=shop.caller(run_id=ticket.pk)).code == "restored"
 
 
 def test_a_new_attempt_at_what_had_failed_needs_a_person(shop, file):
@@ -231,4 +233,4 @@ def test_a_new_attempt_at_what_had_failed_needs_a_person(shop, file):
     run("backup", file)
     restore(file)
     resume(shop)
-    assert follow_ups.try_again(failed.pk, user=shop.fran).code == doubts.CODE
+    assert follow_ups.try_again(failed.pk, user=shop.fran).code == "restored"

@@ -67,6 +67,12 @@ def test_mail_and_chat_arrive_also_after_either_was_down(shop, mail, backend, cl
         assert page in backend.received[-1].json["message"]
 
 
+def test_each_group_is_given_its_own_reason(shop, mail):
+    shop.refund(shop.order("600"), caller=shop.caller(suspicious=True))
+    said = heard(mail)["sam"].get_content()
+    assert "Suspected injection. Refunds over $100 per order need support." in said
+
+
 def test_a_link_only_opens_the_page(shop, mail):
     action = ask(shop)
     links = re.findall(r"http://\S+", heard(mail)["sam"].get_content())

@@ -55,7 +55,7 @@ def test_the_sandbox_pays_and_is_labelled_only_once_an_admin_has_chosen_it(shop)
     assertNotContains(admin.get("/"), "Sandbox")
     waiting = shop.refund(shop.order("150"))
     admin.post("/admin/shop/paymentsettings/1/change/", {"fallback": "sandbox"})
-    assertContains(admin.get("/"), "No real money moves")
+    assertContains(admin.get("/"), "Refunds are simulated")
     assert Event.objects.get(kind="settings.changed").changes == [("fallback", "person", "sandbox")]
     with pytest.raises(decisions.Overtaken):
         decisions.approve(waiting.pk, user=shop.sam, terms=waiting.terms)

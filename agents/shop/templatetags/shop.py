@@ -19,5 +19,5 @@ def pretend_payments() -> tuple[str, str] | None:
         warning = "Refunds that Stripe cannot make are only simulated."
         return ("Sandbox", warning) if shop.uses_sandbox else None
     if shop.uses_sandbox:
-        return "Sandbox", "Payments are simulated. No real money moves."
+        return "Sandbox", "Refunds are simulated. Tools that you add act for real."
     return ("Stripe test mode", "Refunds through Stripe move no real money.") if key else None
