@@ -14,8 +14,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/countersign demo $(if $(PORT),--port $(PORT))
 
+# Many tests wait on a server, so three keep two cores busy. Reordering would put the slowest last.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
