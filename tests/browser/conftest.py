@@ -11,7 +11,8 @@ expect.set_options(timeout=120_000)
 
 @pytest.fixture(scope="module")
 def chromium():
-    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    preferred = os.environ.get("CHROMIUM", "chromium-headless-shell")
+    names = [preferred, "chromium", "chromium-browser", "google-chrome"]
     program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         pytest.skip("needs Chromium on PATH, or its path in CHROMIUM")
