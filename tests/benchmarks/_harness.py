@@ -53,6 +53,11 @@ def start_workers(installation, threads=THREADS_IN_THE_GUIDE):
     installation.spawn("beat", *celery, "beat")
 
 
+def gather_statistics(installation):
+    """As PostgreSQL does within a minute by itself. Until then, it plans for empty tables."""
+    installation.sql("ANALYZE")
+
+
 def timed(call):
     started = time.perf_counter()
     call()

@@ -6,7 +6,14 @@ from contextlib import contextmanager
 
 from django.utils import timezone
 
-from tests.benchmarks._harness import p95_ms, report, spread, start_workers, throwaway_installation
+from tests.benchmarks._harness import (
+    gather_statistics,
+    p95_ms,
+    report,
+    spread,
+    start_workers,
+    throwaway_installation,
+)
 from tests.config.visitors import Visitor
 from tests.support.installations import until
 
@@ -63,6 +70,7 @@ def main(installation):
     def sample(times):
         return [approval_seconds(visitor, waiting.pop()) for _ in range(times)]
 
+    gather_statistics(installation)
     sample(WARM_UP)
     unloaded = sample(SAMPLES)
     report(f"latency: approve to provider, unloaded: {spread(unloaded)} (target: p95 under 50)")

@@ -14,7 +14,12 @@ from pathlib import Path
 from statistics import median
 from string import digits
 
-from tests.benchmarks._harness import report, start_workers, throwaway_installation
+from tests.benchmarks._harness import (
+    gather_statistics,
+    report,
+    start_workers,
+    throwaway_installation,
+)
 from tests.support.installations import ROOT, until
 
 ROUNDS = 3
@@ -121,6 +126,7 @@ def main(installation):
     start_workers(installation, WORKERS)
     decisions.approve(*until(lambda: refunds.park(1)), user=refunds.reviewer)
     warm_up = 1 + our_rate(refunds, 3)[0]
+    gather_statistics(installation)
     empty, cpu = stored_bytes(installation), Counter()
 
     rates = {"ours": [], "dbos": [], "langgraph": []}
