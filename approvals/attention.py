@@ -1,6 +1,7 @@
 """Needs attention: whatever will not finish by itself, with its cause."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from django.conf import settings
@@ -10,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from approvals import events, follow_ups, paging
-from approvals.hooks import Stuck, StuckSource, hooks
+from approvals.hooks import Stuck, hooks
 from approvals.locks import writing
 from approvals.models import Action, Decision, State
 from approvals.models.actions import PAID_TWICE
@@ -26,6 +27,8 @@ ENDED_BADLY = (
 )
 _PAID_TWICE = _UNHANDLED & Q(code=PAID_TWICE, state=State.SUCCEEDED)
 UNHANDLED_END = ENDED_BADLY | _PAID_TWICE
+# Apart, each way of being stuck has an index to itself. Joined by OR, they can cost a full scan.
+_UNHANDLED_ENDS = (ENDED_BADLY, _PAID_TWICE)
 _SIGNERS_CHECKED = 200
 """Who can sign is costly to work out, so a long queue is checked only at its front."""
 NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and Redis are running."
@@ -33,11 +36,20 @@ NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and
 
 def count() -> int:
     """Exact up to `paging.MOST_COUNTED`."""
-    return sum(source.count() for source in _sources())
+    return (
+        len(_tally_stalled(before=_stalled_before()))
+        + sum(len(_tally(way)) for way in _UNHANDLED_ENDS)
+        + len(_unsignable_at_the_front())
+        + sum(source.count() for source in hooks.stuck)
+    )
 
 
 def oldest(most: int) -> list[Stuck]:
-    found = [stuck for source in _sources() for stuck in source.oldest(most)]
+    unsignable = Q(pk__in=[pk for (pk,) in _unsignable_at_the_front()])
+    actions = Action.objects.prefetch_related("awaiting").order_by("changed_at")
+    ways = [_stalled(_stalled_before()), *_UNHANDLED_ENDS, unsignable]
+    found = [_row(action) for way in ways for action in actions.filter(way)[:most]]
+    found += [stuck for source in hooks.stuck for stuck in source.oldest(most)]
     return sorted(found, key=lambda stuck: stuck.since)[:most]
 
 
@@ -46,7 +58,8 @@ def cause_of(action: Action) -> str:
     if action.state == State.WAITING:
         is_stuck = bool(_unsignable_by_id(pk=action.pk))
     else:
-        is_stuck = Action.objects.filter(_stalled() | UNHANDLED_END, pk=action.pk).exists()
+        stuck = Action.objects.filter(_stalled(_stalled_before()) | UNHANDLED_END)
+        is_stuck = stuck.filter(pk=action.pk).exists()
     return _cause(action) if is_stuck else ""
 
 
@@ -67,18 +80,6 @@ class Expired(Stuck):
     action_id: UUID
 
 
-@dataclass(frozen=True)
-class _StuckActions:
-    actions: QuerySet[Action]
-
-    def count(self) -> int:
-        return paging.count(self.actions)
-
-    def oldest(self, most: int) -> list[Stuck]:
-        found = self.actions.prefetch_related("awaiting").order_by("changed_at")[:most]
-        return list(map(_row, found))
-
-
 def _row(action: Action) -> Stuck:
     row = Stuck(
         title=action.title,
@@ -91,23 +92,29 @@ def _row(action: Action) -> Stuck:
     return Expired(**vars(row), action_id=action.pk) if follow_ups.has_lapsed(action) else row
 
 
-def _sources() -> list[StuckSource]:
-    unsignable = Q(pk__in=[pk for (pk,) in _unsignable_at_the_front()])
-    # Apart, each has an index to itself. Joined by OR, they can cost a scan of every action.
-    ways = [_stalled(), ENDED_BADLY, _PAID_TWICE, unsignable]
-    return [*(_StuckActions(Action.objects.filter(way)) for way in ways), *hooks.stuck]
+def _stalled_before() -> datetime:
+    return timezone.now() - settings.STALLED_AFTER
 
 
-def _stalled() -> Q:
-    stalled_before = timezone.now() - settings.STALLED_AFTER
+def _stalled(before: datetime) -> Q:
     return (
         Q(state__in=[State.APPROVED, State.PENDING, State.UNKNOWN])
         | Q(state=State.RELEASED, attempts__gt=0)
-        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=stalled_before)
+        | Q(state__in=[State.RELEASED, State.EXECUTING], changed_at__lt=before)
     )
 
 
-# Open pages ask every few seconds, and this query takes longer to build than to answer.
+# Open pages ask every few seconds, and these queries take longer to build than to answer.
+@compiled.Query
+def _tally(way: Q) -> QuerySet[Action, tuple[int]]:
+    return paging.tally(Action.objects.filter(way))
+
+
+@compiled.Query
+def _tally_stalled(*, before: datetime) -> QuerySet[Action, tuple[int]]:
+    return paging.tally(Action.objects.filter(_stalled(before)))
+
+
 @compiled.Query
 def _unsignable_at_the_front() -> QuerySet[Action, tuple[UUID]]:
     waiting = Action.objects.filter(state=State.WAITING).order_by("deadline_at")

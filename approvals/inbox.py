@@ -1,18 +1,21 @@
 """Which requests each tab of the inbox lists."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from django.contrib.auth.models import User
-from django.db.models import Count, OuterRef, Q
+from django.db.models import Count, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from approvals import attention, paging, signatures
 from approvals.desk import claims, holds
 from approvals.desk.models import Claim, Comment, Hold
 from approvals.models import Action, Decision, State
 from approvals.models.actions import ActionQuerySet
+from audit import compiled
 
 UNLISTED = ["arguments", "facts", "details", "plan", "findings", "result"]
 """The large columns, which no list shows."""
@@ -22,19 +25,23 @@ def waiting() -> ActionQuerySet:
     return Action.objects.filter(state=State.WAITING)
 
 
-def needing(group_ids: set[int]) -> Q:
+def needing(group_ids: Collection[int]) -> Q:
     awaited = Action.awaiting.through.objects.filter(action=OuterRef("pk"))
     return paging.has(awaited.filter(group__in=group_ids)) if group_ids else Q(pk__in=[])
 
 
 def mine(user: User) -> ActionQuerySet:
     """The waiting requests that need a signature this person can give, and are not held."""
-    signed = Decision.objects.filter(action=OuterRef("pk"), user=user, terms=OuterRef("terms"))
+    return _signable(signatures.group_ids(user), user_id=user.pk, now=timezone.now())
+
+
+def _signable(group_ids: Collection[int], *, user_id: int, now: datetime) -> ActionQuerySet:
+    signed = Decision.objects.filter(action=OuterRef("pk"), user=user_id, terms=OuterRef("terms"))
     return (
         waiting()
-        .filter(needing(signatures.group_ids(user)), ~paging.has(signed))
-        .exclude(pk__in=holds.standing().values("action"))
-        .exclude(Q(requester=user) | Q(retried_by=user))
+        .filter(needing(group_ids), ~paging.has(signed))
+        .exclude(pk__in=holds.standing(now).values("action"))
+        .exclude(Q(requester=user_id) | Q(retried_by=user_id))
     )
 
 
@@ -44,11 +51,20 @@ def decided() -> ActionQuerySet:
 
 
 def counts(user: User) -> dict[str, int]:
+    """Every open inbox asks for these every few seconds."""
+    groups = frozenset(signatures.group_ids(user))
     return {
         "waiting": paging.count(waiting()),
-        "mine": paging.count(mine(user)),
+        "mine": len(_tally_signable(groups, user_id=user.pk, now=timezone.now())) if groups else 0,
         "attention": attention.count(),
     }
+
+
+@compiled.Query
+def _tally_signable(
+    group_ids: frozenset[int], *, user_id: int, now: datetime
+) -> QuerySet[Action, tuple[int]]:
+    return paging.tally(_signable(group_ids, user_id=user_id, now=now))
 
 
 def next_for(user: User, *, after: Action | None) -> Action | None:

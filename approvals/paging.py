@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Model, Q, QuerySet, Subquery
+from django.db.models import Model, Q, QuerySet, Subquery, Value
 from django.db.models.lookups import IsNull
 
 M = TypeVar("M", bound=Model)
@@ -97,3 +97,8 @@ def has(related: QuerySet[Any]) -> Q:
 def count(rows: QuerySet[Any]) -> int:
     """The number of rows, or one more than `MOST_COUNTED` if there are more."""
     return rows.order_by()[: MOST_COUNTED + 1].count()
+
+
+def tally(rows: QuerySet[Any]) -> QuerySet[Any, tuple[int]]:
+    """`count` for a `compiled.Query`, which cannot aggregate a slice: take its length."""
+    return rows.order_by().values_list(Value(1))[: MOST_COUNTED + 1]

@@ -12,9 +12,13 @@ from approvals.models import Action, Decision
 from audit import compiled
 
 
-def group_ids(user: User) -> set[int]:
+def groups_of(user: User) -> list[Group]:
     """Read afresh, so that removing a person takes effect at once. Being superuser adds nothing."""
-    return {group.pk for group in _groups_of(user_id=user.pk)}
+    return _groups_of(user_id=user.pk)
+
+
+def group_ids(user: User) -> set[int]:
+    return {group.pk for group in groups_of(user)}
 
 
 def group_names(ids: set[int]) -> list[str]:

@@ -9,6 +9,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import add_never_cache_headers, patch_vary_headers
 
+from approvals import signatures
+
 _log = logging.getLogger("config.requests")
 
 View = Callable[..., HttpResponseBase]
@@ -28,7 +30,7 @@ class TeamOnlyMiddleware(LoginRequiredMiddleware):
             return None
         user = request.user
         if user.is_authenticated:
-            if not (user.is_staff or user.groups.exists()):
+            if not (user.is_staff or signatures.groups_of(user)):
                 raise PermissionDenied("Your account is in no group yet. Ask an admin to add you.")
             return None
         if "HX-Request" in request.headers:

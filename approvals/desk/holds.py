@@ -18,8 +18,9 @@ LONGEST = timedelta(days=30)
 """Counted from the request's arrival, so that one hold after another cannot keep it for ever."""
 
 
-def standing() -> QuerySet[Hold]:
-    return Hold.objects.filter(ends_at__gt=timezone.now(), deadline_at=F("action__deadline_at"))
+def standing(now: datetime | None = None) -> QuerySet[Hold]:
+    now = now or timezone.now()
+    return Hold.objects.filter(ends_at__gt=now, deadline_at=F("action__deadline_at"))
 
 
 def days_allowed(action: Action) -> tuple[date, date]:

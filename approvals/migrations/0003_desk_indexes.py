@@ -27,9 +27,13 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="action",
             index=models.Index(
-                condition=models.Q(("dry_run", False), ("read_only", False)),
+                condition=models.Q(
+                    ("dry_run", False),
+                    ("read_only", False),
+                    models.Q(("state", "waiting"), _negated=True),
+                ),
                 fields=["changed_at"],
-                name="action_latest",
+                name="action_decided",
             ),
         ),
         migrations.AddIndex(

@@ -163,8 +163,8 @@ class Action(models.Model):
             models.Index(fields=["key"], name="action_by_key", condition=~Q(key="")),
             models.Index(
                 fields=["changed_at"],
-                name="action_latest",
-                condition=Q(read_only=False, dry_run=False),
+                name="action_decided",
+                condition=Q(read_only=False, dry_run=False) & ~Q(state="waiting"),
             ),
             models.Index(
                 fields=["state", "changed_at"],

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect
 
-from approvals import attention, inbox, paging
+from approvals import attention, inbox, paging, signatures
 from approvals.desk import bulk
 from approvals.desk.models import RejectionReason
 from approvals.filters import DecidedFilter, InboxFilter, WaitingFilter
@@ -87,7 +87,7 @@ def _list(
     page = paging.stretch(actions, form.order, form.cleaned_data.get("after"))
     rows, comments = inbox.rows(page.rows), inbox.comment_counts(page.rows)
     people = hooks.customers.people(each.customer for each in page.rows)
-    groups = set(request.user.groups.values_list("name", flat=True))
+    groups = {group.name for group in signatures.groups_of(request.user)}
     rejectable = {row.action.pk for row in rows if groups.intersection(row.needs)}
     context |= {
         "form": form,
