@@ -29,3 +29,15 @@ def test_a_file_without_play_is_refused(tmp_path):
     (tmp_path / "empty.py").touch()
     with pytest.raises(catalogue.NoSuchScenario, match=r"needs a function play\(stage\)"):
         catalogue.load(str(tmp_path / "empty.py"))
+
+
+def test_a_scenario_runs_on_the_migrated_schema_so_its_log_is_append_only(installation):
+    (installation.folder / "rewrite.py").write_text(
+        "from audit.models import Event\n"
+        "def play(stage):\n"
+        "    Event.objects.create(kind='made.up', by='system')\n"
+        "    Event.objects.update(kind='rewritten')\n"
+    )
+    done = installation.run("scenario", "rewrite.py", check=False)
+    assert done.returncode != 0
+    assert "audit_event is append-only" in done.stderr

@@ -3,8 +3,6 @@ from argparse import RawDescriptionHelpFormatter
 from importlib import import_module
 from typing import Any
 
-from django.apps import apps
-from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import (
     BaseCommand,
@@ -51,7 +49,7 @@ class Command(BaseCommand):
             scenario = catalogue.load(name)
         except catalogue.NoSuchScenario as error:
             raise CommandError(error) from None
-        _create_tables()
+        call_command("migrate", verbosity=0)
         if ungoverned:
             report = import_module(f"{scenario.__name__}.ungoverned").play()
         else:
@@ -60,9 +58,3 @@ class Command(BaseCommand):
             report = reports.of_runs(stage.runs)
         text = json.dumps(report.as_json(), indent=2) if options["json"] else None
         self.stdout.write(text or "\n".join(report.lines()))
-
-
-def _create_tables() -> None:
-    """Straight from the models: replaying the migrations takes longer than any scenario does."""
-    settings.MIGRATION_MODULES = {each.label: None for each in apps.get_app_configs()}
-    call_command("migrate", run_syncdb=True, verbosity=0)
