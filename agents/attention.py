@@ -1,11 +1,9 @@
 """The runs that belong in Needs attention."""
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from agents.models import Run
-from approvals.attention import NO_WORKER
+from approvals.attention import NO_WORKER, stalled_before
 from approvals.hooks import Stuck
 
 
@@ -37,10 +35,10 @@ def _cause(run: Run) -> str:
 
 
 def _stuck() -> QuerySet[Run]:
-    stalled_before = timezone.now() - settings.STALLED_AFTER
+    before = stalled_before()
     return Run.objects.filter(
         Q(status__in=[Run.Status.STOPPED, Run.Status.FAILED], handled_at=None, dry_run=False)
-        | Q(status=Run.Status.QUEUED, changed_at__lt=stalled_before, retry_at=None)
-        | Q(status=Run.Status.QUEUED, retry_at__lt=stalled_before)
-        | Q(status=Run.Status.RUNNING, due_at__lt=stalled_before)
+        | Q(status=Run.Status.QUEUED, changed_at__lt=before, retry_at=None)
+        | Q(status=Run.Status.QUEUED, retry_at__lt=before)
+        | Q(status=Run.Status.RUNNING, due_at__lt=before)
     )

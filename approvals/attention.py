@@ -37,7 +37,7 @@ NO_WORKER = "No worker has picked it up. Check that the Celery workers, beat and
 def count() -> int:
     """Exact up to `paging.MOST_COUNTED`."""
     return (
-        len(_tally_stalled(before=_stalled_before()))
+        len(_tally_stalled(before=stalled_before()))
         + sum(len(_tally(way)) for way in _UNHANDLED_ENDS)
         + len(_unsignable_at_the_front())
         + sum(source.count() for source in hooks.stuck)
@@ -47,7 +47,7 @@ def count() -> int:
 def oldest(most: int) -> list[Stuck]:
     unsignable = Q(pk__in=[pk for (pk,) in _unsignable_at_the_front()])
     actions = Action.objects.prefetch_related("awaiting").order_by("changed_at")
-    ways = [_stalled(_stalled_before()), *_UNHANDLED_ENDS, unsignable]
+    ways = [_stalled(stalled_before()), *_UNHANDLED_ENDS, unsignable]
     found = [_row(action) for way in ways for action in actions.filter(way)[:most]]
     found += [stuck for source in hooks.stuck for stuck in source.oldest(most)]
     return sorted(found, key=lambda stuck: stuck.since)[:most]
@@ -58,7 +58,7 @@ def cause_of(action: Action) -> str:
     if action.state == State.WAITING:
         is_stuck = bool(_unsignable_by_id(pk=action.pk))
     else:
-        stuck = Action.objects.filter(_stalled(_stalled_before()) | UNHANDLED_END)
+        stuck = Action.objects.filter(_stalled(stalled_before()) | UNHANDLED_END)
         is_stuck = stuck.filter(pk=action.pk).exists()
     return _cause(action) if is_stuck else ""
 
@@ -92,7 +92,7 @@ def _row(action: Action) -> Stuck:
     return Expired(**vars(row), action_id=action.pk) if follow_ups.has_lapsed(action) else row
 
 
-def _stalled_before() -> datetime:
+def stalled_before() -> datetime:
     return timezone.now() - settings.STALLED_AFTER
 
 
@@ -107,12 +107,12 @@ def _stalled(before: datetime) -> Q:
 # Open pages ask every few seconds, and these queries take longer to build than to answer.
 @compiled.Query
 def _tally(way: Q) -> QuerySet[Action, tuple[int]]:
-    return paging.tally(Action.objects.filter(way))
+    return paging.countable(Action.objects.filter(way))
 
 
 @compiled.Query
 def _tally_stalled(*, before: datetime) -> QuerySet[Action, tuple[int]]:
-    return paging.tally(Action.objects.filter(_stalled(before)))
+    return paging.countable(Action.objects.filter(_stalled(before)))
 
 
 @compiled.Query

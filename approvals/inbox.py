@@ -64,7 +64,7 @@ def counts(user: User) -> dict[str, int]:
 def _tally_signable(
     group_ids: frozenset[int], *, user_id: int, now: datetime
 ) -> QuerySet[Action, tuple[int]]:
-    return paging.tally(_signable(group_ids, user_id=user_id, now=now))
+    return paging.countable(_signable(group_ids, user_id=user_id, now=now))
 
 
 def next_for(user: User, *, after: Action | None) -> Action | None:

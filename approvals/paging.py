@@ -99,6 +99,6 @@ def count(rows: QuerySet[Any]) -> int:
     return rows.order_by()[: MOST_COUNTED + 1].count()
 
 
-def tally(rows: QuerySet[Any]) -> QuerySet[Any, tuple[int]]:
-    """`count` for a `compiled.Query`, which cannot aggregate a slice: take its length."""
+def countable(rows: QuerySet[Any]) -> QuerySet[Any, tuple[int]]:
+    """`count` for a `compiled.Query`. Take their length, since `.count()` fails on these."""
     return rows.order_by().values_list(Value(1))[: MOST_COUNTED + 1]

@@ -2,7 +2,7 @@
 
 The ORM takes several times longer to build a small query than the database takes to answer it.
 These helpers keep the SQL, and on PostgreSQL its plan. They call no `save` and send no signal.
-Pages, commands and anything else that is not hot use the ORM as it comes.
+Anything that is not hot uses the ORM as it comes.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence

@@ -54,7 +54,7 @@ def start_workers(installation, threads=THREADS_IN_THE_GUIDE):
 
 
 def gather_statistics(installation):
-    """As PostgreSQL does within a minute by itself. Until then, it plans for empty tables."""
+    """As a running installation does in time. Until then, queries are planned for empty tables."""
     installation.sql("ANALYZE")
 
 

@@ -5,14 +5,13 @@ import random
 from datetime import timedelta
 from uuid import UUID
 
-from tests.benchmarks._harness import measure, throwaway_installation
+from tests.benchmarks._harness import gather_statistics, measure, throwaway_installation
 
 CALLS_A_DAY = 300
 
 
 def record_calls(first, last):
     """Made-up history, written straight to the journal: a tenth of the orders come back twice."""
-    from django.db import connection
     from django.utils import timezone
 
     from approvals.models import Action, Policy
@@ -43,12 +42,12 @@ def record_calls(first, last):
 
     for start in range(first, last, 1000):
         Action.objects.bulk_create(map(call, range(start, start + 1000)))
-    connection.cursor().execute("ANALYZE")
 
 
 with throwaway_installation() as installation:
     for first, last in [(0, 10_000), (10_000, 100_000)]:
         record_calls(first, last)
+        gather_statistics(installation)
         done = measure(installation, "backtest", "--review-above", "50", "--json")
         calls = json.loads(done.output)["calls"]
         print(f"backtest: {calls:,} calls in {done.seconds:.1f} s, peak memory {done.peak_mb} MB")
